@@ -1,0 +1,79 @@
+package measure
+
+import (
+	"context"
+	"net/netip"
+	"time"
+)
+
+// Driver makes a flow's traffic. Each end of each flow gets a process of its
+// own, which leads a process group, is pinned to the host's `cpus`, and is
+// killed with that group when the run ends. Children must stay in the group.
+type Driver interface {
+	// Check tells whether this end could run here, without making traffic.
+	Check(ctx context.Context, job Job, end End) error
+	// Serve starts the server of a flow that [Flow.Serves], and returns once
+	// a client may connect. The server lives until Finish, or until ctx ends.
+	Serve(ctx context.Context, job Job) (Listener, error)
+	// Drive runs the client to its end; the flow's start delay has passed.
+	// The outcome's Raw counts even beside an error.
+	Drive(ctx context.Context, job Job) (Outcome, error)
+}
+
+// Listener is a flow's running server.
+type Listener interface {
+	Port() uint16
+	// Finish is called once the client has ended, even if that failed (with a
+	// zero tally). The outcome's Raw counts even beside an error.
+	Finish(ctx context.Context, client Tally) (Outcome, error)
+}
+
+// Job is a flow placed on hosts for one run.
+type Job struct {
+	Flow Flow
+	// Token is drawn for each flow of each run, so that a server can tell its
+	// own client from strangers and stragglers.
+	Token uint64
+
+	Listen netip.Addr // the one address that the server binds
+	Dial   netip.Addr // where the client sends; differs from Listen behind NAT
+	Source netip.Addr // what the client binds; if invalid, the kernel chooses
+	Port   uint16     // the server's, set for Drive
+
+	RTT   time.Duration // the path's idle round trip; zero if unknown
+	Limit time.Duration // the end is killed this long after the flow's start
+
+	// Contest is the time, from this flow's start, in which all the test's
+	// competing streams are measuring. It is zero if this one does not compete.
+	Contest Span
+	// WindowBySysctl says that tcp_rmem and tcp_wmem already hold twice the
+	// flow's window, so that no socket option is to be set.
+	WindowBySysctl bool
+
+	Env   []string // NAME=value, for a command
+	Files []File   // for a command's working folder
+}
+
+// Span is a stretch of time.
+type Span struct{ From, To time.Duration }
+
+// File is a named piece of data: a script sent along, or a tool's output.
+type File struct {
+	Name       string
+	Data       []byte
+	Executable bool
+}
+
+// Outcome is what one end hands back.
+type Outcome struct {
+	Result Result
+	Tally  Tally
+	Raw    []File // for the folder's raw/; names are plain, such as "client.stdout"
+}
+
+// Tally is what a client tells its server at the end, so that the server can
+// compute loss, or notice that the client measured somebody else.
+type Tally struct {
+	SentBytes, ReceivedBytes       int64
+	SentMessages, ReceivedMessages int64
+}

@@ -1,0 +1,113 @@
+package measure
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Flag marks a doubt about a run or a flow whose figures still stand.
+type Flag string
+
+// The flags.
+const (
+	SenderSide       Flag = "sender_side"       // throughput is what was written, not what arrived
+	CachedMetrics    Flag = "cached_metrics"    // the kernel's memory of the peer could not be cleared
+	LinkOverloaded   Flag = "link_overloaded"   // the lab's link could not keep up
+	BehindSchedule   Flag = "behind_schedule"   // a paced sender could not keep its pace
+	ConfidenceMissed Flag = "confidence_missed" // the tool missed its own confidence target
+	OutputCut        Flag = "output_cut"        // output beyond the cap was left out
+)
+
+// Result is what one flow measured, or one end's part of that.
+type Result struct {
+	// Values are finite and in base units. What was not measured is absent.
+	Values    map[Metric]float64 `json:"values,omitempty"`
+	Histogram []Bucket           `json:"histogram,omitempty"` // ascending, without empty buckets
+	Series    []Series           `json:"series,omitempty"`
+	// Contest is each connection's throughput during [Job.Contest].
+	Contest []float64 `json:"contest,omitempty"`
+	Sockets []Socket  `json:"sockets,omitempty"`
+	Flags   []Flag    `json:"flags,omitempty"`
+	Version string    `json:"version,omitempty"` // of an outside tool; it names no host
+}
+
+// Bucket counts the times with low <= t < high: low and high in nanoseconds,
+// then the count.
+type Bucket [3]int64
+
+// Low is the bucket's inclusive lower bound.
+func (b Bucket) Low() time.Duration { return time.Duration(b[0]) }
+
+// High is the bucket's exclusive upper bound.
+func (b Bucket) High() time.Duration { return time.Duration(b[1]) }
+
+// Count is the number of samples in the bucket.
+func (b Bucket) Count() int64 { return b[2] }
+
+// Series is one metric over time, for all of a flow's connections together.
+type Series struct {
+	Metric Metric `json:"metric"`
+	// Times are in seconds, each the end of its interval. A driver counts them
+	// from the flow's start, warm-up included; the record, on the test's clock.
+	Times  []float64 `json:"times"`
+	Values []float64 `json:"values"`
+}
+
+// End is one end of a flow.
+type End string
+
+// The ends.
+const (
+	Client End = "client" // on the flow's From
+	Server End = "server" // on the flow's To
+)
+
+// Grant says how a socket got its buffers.
+type Grant string
+
+// The ways to size a buffer.
+const (
+	Autotuned Grant = "autotuned"
+	ByOption  Grant = "socket option"
+	ByForce   Grant = "forced socket option"
+	BySysctl  Grant = "tcp_rmem and tcp_wmem"
+)
+
+// Socket is what the kernel said of one end's sockets: evidence for the
+// report. A zero field is unknown.
+type Socket struct {
+	End           End           `json:"end"`
+	Congestion    string        `json:"congestion,omitempty"` // the algorithm in use
+	Grant         Grant         `json:"grant,omitempty"`
+	SendBuffer    Size          `json:"send_buffer,omitempty"` // as the kernel reports it
+	ReceiveBuffer Size          `json:"receive_buffer,omitempty"`
+	MSS           Size          `json:"mss,omitempty"`
+	MinRTT        time.Duration `json:"min_rtt,omitempty"`
+	RTO           time.Duration `json:"rto,omitempty"`
+	// The fractions of its busy time for which a sender was held back by the
+	// receiver's window and by its own buffer.
+	WindowLimited float64 `json:"window_limited,omitempty"`
+	BufferLimited float64 `json:"buffer_limited,omitempty"`
+}
+
+// Merge adds the other end's part to r. Where both ends give a value, or a
+// histogram, the other end's stands.
+func (r *Result) Merge(other Result) {
+	if r.Values == nil {
+		r.Values = map[Metric]float64{}
+	}
+	maps.Copy(r.Values, other.Values)
+	if other.Histogram != nil {
+		r.Histogram = other.Histogram
+	}
+	if other.Contest != nil {
+		r.Contest = other.Contest
+	}
+	if r.Version == "" {
+		r.Version = other.Version
+	}
+	r.Series = append(r.Series, other.Series...)
+	r.Sockets = append(r.Sockets, other.Sockets...)
+	r.Flags = slices.Compact(slices.Sorted(slices.Values(append(r.Flags, other.Flags...))))
+}

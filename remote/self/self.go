@@ -1,0 +1,40 @@
+// Package self starts the running program again as one of its parts. The
+// agent, its workers and the lab all live in one executable, and are told
+// apart by their first argument.
+package self
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// Part is a role that the executable can take.
+type Part string
+
+// The parts.
+const (
+	Agent  Part = "__agent"  // speaks the protocol on its standard streams
+	Worker Part = "__worker" // one end of a flow, or a shell command
+	Peer   Part = "__peer"   // the far process of a test within one host
+	Lab    Part = "__lab"    // the lab's namespaces and link
+)
+
+// Command prepares to run this program as the given part.
+func Command(part Part, args ...string) *exec.Cmd {
+	path, err := os.Executable()
+	return &exec.Cmd{Path: path, Args: append([]string{path, string(part)}, args...), Err: err}
+}
+
+// Become runs main and exits if this process was started as the given part,
+// and otherwise returns. Programs and TestMain call it before all else.
+func Become(part Part, main func(args []string) error) {
+	if len(os.Args) < 2 || Part(os.Args[1]) != part {
+		return
+	}
+	if err := main(os.Args[2:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

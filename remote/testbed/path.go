@@ -1,0 +1,53 @@
+package testbed
+
+import (
+	"time"
+
+	"runexp/remote/measure"
+)
+
+// Path is the lab's emulated network for one run: one bottleneck between the
+// hub and all other roles.
+type Path struct {
+	RTT  map[string]time.Duration `json:"rtt,omitempty"` // between each other role and the hub
+	Up   Direction                `json:"up,omitzero"`   // towards the hub
+	Down Direction                `json:"down,omitzero"`
+}
+
+// Direction is one way through the bottleneck, with every default resolved.
+type Direction struct {
+	Rate   measure.Rate  `json:"rate,omitempty"` // zero: no limit and no queue
+	Queue  Queue         `json:"queue,omitzero"`
+	Loss   float64       `json:"loss,omitempty"`
+	Jitter time.Duration `json:"jitter,omitempty"`
+}
+
+// Hub picks the role behind the bottleneck: server, or else the last.
+func Hub(roles []string) string {
+	for _, role := range roles {
+		if role == "server" {
+			return role
+		}
+	}
+	return roles[len(roles)-1]
+}
+
+// LinkStats is the link's own account of one run.
+type LinkStats struct {
+	Up   LinkCounts `json:"up"`
+	Down LinkCounts `json:"down"`
+	// Overloaded says that the link overran or was late enough to touch the
+	// run's figures.
+	Overloaded bool `json:"overloaded,omitempty"`
+}
+
+// LinkCounts counts wire-sized packets in one direction.
+type LinkCounts struct {
+	Packets    int64         `json:"packets"` // delivered
+	Bytes      int64         `json:"bytes"`   // delivered, framing included
+	Lost       int64         `json:"lost,omitempty"`
+	QueueDrops int64         `json:"queue_drops,omitempty"`
+	Overruns   int64         `json:"overruns,omitempty"` // drops that nobody asked for
+	MeanLate   time.Duration `json:"mean_late,omitempty"`
+	MaxLate    time.Duration `json:"max_late,omitempty"`
+}
