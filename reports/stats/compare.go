@@ -1,0 +1,145 @@
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+)
+
+// Verdict is what a comparison shows of the candidate.
+type Verdict string
+
+// The verdicts.
+const (
+	Same         Verdict = "same"
+	Higher       Verdict = "higher"
+	Lower        Verdict = "lower"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Differs reports whether the verdict is [Higher] or [Lower].
+func (v Verdict) Differs() bool { return v == Higher || v == Lower }
+
+// Comparison sets a candidate sample against a baseline.
+type Comparison struct {
+	Difference float64 // of the means
+	// Relative says that every value is positive. Effect is then the ratio of
+	// the geometric means, tested on the logs; otherwise it is the Difference.
+	Relative          bool
+	Effect, Low, High float64 // with Welch's interval
+	P                 float64
+
+	// Set by [Judge].
+	Adjusted float64
+	Verdict  Verdict
+
+	base, candidate moments // of what is tested: the logs or the values
+	same, alpha     float64 // the tolerance, and the p that would pass
+}
+
+// Compare applies Welch's test to two samples of one or more values each.
+func Compare(baseline, candidate []float64) Comparison {
+	c := Comparison{base: measure(baseline), candidate: measure(candidate)}
+	c.Difference = c.candidate.mean - c.base.mean
+	if c.Relative = slices.Min(baseline) > 0 && slices.Min(candidate) > 0; c.Relative {
+		c.base, c.candidate = measure(logs(baseline)), measure(logs(candidate))
+	}
+	shift, margin, p := welch(c.base, c.candidate)
+	c.Effect, c.Low, c.High, c.P = shift, shift-margin, shift+margin, p
+	if c.Relative {
+		c.Effect, c.Low, c.High = math.Exp(c.Effect), math.Exp(c.Low), math.Exp(c.High)
+	}
+	return c
+}
+
+func logs(values []float64) []float64 {
+	out := make([]float64, len(values))
+	for i, v := range values {
+		out[i] = math.Log(v)
+	}
+	return out
+}
+
+func welch(a, b moments) (shift, margin, p float64) {
+	shift = b.mean - a.mean
+	va, vb := a.variance/a.n, b.variance/b.n
+	switch {
+	case a.n < 2 || b.n < 2:
+		return shift, math.NaN(), math.NaN()
+	case va+vb == 0 && shift == 0:
+		return 0, 0, 1
+	case va+vb == 0:
+		return shift, 0, 0 // the test's limit as the spread vanishes
+	}
+	share := va / (va + vb)
+	freedom := 1 / (share*share/(a.n-1) + (1-share)*(1-share)/(b.n-1))
+	se := math.Sqrt(va + vb)
+	return shift, critical(Alpha, freedom) * se, tails(shift/se, freedom)
+}
+
+// Judge adjusts a family's p-values by Holm's method and gives each member its
+// verdict. A change within the fraction same counts as none.
+func Judge(family []*Comparison, same float64) {
+	var tested []*Comparison
+	for _, c := range family {
+		c.Adjusted, c.Verdict, c.same = math.NaN(), Inconclusive, same
+		if !math.IsNaN(c.P) {
+			tested = append(tested, c)
+		}
+	}
+	slices.SortStableFunc(tested, func(a, b *Comparison) int { return cmp.Compare(a.P, b.P) })
+	adjusted, open := 0.0, 0
+	for i, c := range tested {
+		adjusted = min(max(adjusted, float64(len(tested)-i)*c.P), 1)
+		if adjusted >= Alpha {
+			open++
+		}
+		c.Adjusted = adjusted
+		switch {
+		case c.negligible(c.Low, c.High):
+			c.Verdict = Same
+		case adjusted < Alpha && c.candidate.mean > c.base.mean:
+			c.Verdict = Higher
+		case adjusted < Alpha:
+			c.Verdict = Lower
+		}
+	}
+	for _, c := range tested {
+		c.alpha = Alpha / float64(max(open, 1))
+	}
+}
+
+// negligible reports whether a range of effects lies within the tolerance.
+func (c *Comparison) negligible(low, high float64) bool {
+	if c.Relative {
+		return low >= 1-c.same && high <= 1+c.same
+	}
+	return max(-low, high) <= c.same*math.Abs(c.base.mean)
+}
+
+// MaxNeeded is the most observations that [Comparison.Needed] considers.
+const MaxNeeded = 1000
+
+// Needed estimates the observations on each side that would settle a judged,
+// inconclusive comparison, if its means and spreads stayed as they are. It is
+// [Unbounded] if that is more than [MaxNeeded], or if a spread is unknown.
+func (c *Comparison) Needed() int {
+	n := sort.Search(MaxNeeded+1, func(n int) bool {
+		a, b := c.base, c.candidate
+		if float64(n) <= min(a.n, b.n) {
+			return false
+		}
+		a.n, b.n = float64(n), float64(n)
+		shift, margin, p := welch(a, b)
+		low, high := shift-margin, shift+margin
+		if c.Relative {
+			low, high = math.Exp(low), math.Exp(high)
+		}
+		return p < c.alpha || c.negligible(low, high)
+	})
+	if n > MaxNeeded {
+		return Unbounded
+	}
+	return n
+}

@@ -1,0 +1,75 @@
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// screenAlpha is the rate of false alarms that a screen for trouble allows.
+const screenAlpha = 0.01
+
+// Outliers gives the indices, ascending, of the values that stand apart by
+// Rosner's generalised extreme Studentised deviate test. It finds up to a
+// quarter of the values, and none within the fraction same of the median.
+func Outliers(values []float64, same float64) []int {
+	median := Median(values)
+	rest := make([]int, len(values))
+	var sum, squares float64 // about the median
+	for i, v := range values {
+		rest[i] = i
+		sum, squares = sum+(v-median), squares+(v-median)*(v-median)
+	}
+	slices.SortStableFunc(rest, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
+
+	var suspects []int
+	proven := 0
+	for len(suspects) < len(values)/4 {
+		n, last := float64(len(rest)), len(rest)-1
+		mean := median + sum/n
+		suspect := rest[last]
+		if mean-values[rest[0]] > values[suspect]-mean {
+			suspect, rest = rest[0], rest[1:]
+		} else {
+			rest = rest[:last]
+		}
+		off := values[suspect] - median
+		if math.Abs(off) <= same*math.Abs(median) {
+			break
+		}
+		suspects = append(suspects, suspect)
+		// Grubbs's statistic is a t test of the suspect against the others.
+		sum, squares = sum-off, squares-off*off
+		variance := max(squares-sum*sum/(n-1), 0) / (n - 2)
+		if variance == 0 || n*tails((off-sum/(n-1))/math.Sqrt(variance*n/(n-1)), n-2) < screenAlpha {
+			proven = len(suspects)
+		}
+	}
+	return slices.Sorted(slices.Values(suspects[:proven]))
+}
+
+// Drift fits one straight line through samples that were taken side by side,
+// each in the order of time and each divided by its own mean. It gives the
+// relative change from first to last, and whether that is both beyond chance
+// and larger than the fraction same.
+func Drift(samples [][]float64, same float64) (change float64, found bool) {
+	var xx, xy, yy float64
+	freedom := -1.0
+	for _, values := range samples {
+		m := measure(values)
+		if m.n < 2 || m.mean <= 0 {
+			continue
+		}
+		freedom += m.n - 1
+		for i, v := range values {
+			x, y := float64(i)/(m.n-1)-0.5, v/m.mean-1
+			xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
+		}
+	}
+	if freedom < 2 {
+		return 0, false
+	}
+	change = xy / xx
+	se := math.Sqrt(max(yy-change*xy, 0) / freedom / xx)
+	return change, math.Abs(change) > same && (se == 0 || tails(change/se, freedom) < screenAlpha)
+}
