@@ -1,0 +1,92 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"runexp/remote/host/system"
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+)
+
+// Apply makes the runtime settings, journals the teardown and has TCP forget
+// the peers. [Host.Restore] is due afterwards, even if it fails.
+func (h *Host) Apply(s testbed.Settings, t testbed.Traffic, teardown testbed.Shell) (testbed.Applied, error) {
+	var applied testbed.Applied
+	if err := h.retry(); err != nil {
+		return applied, err
+	}
+	p, err := h.plan(s, t)
+	if err != nil {
+		return applied, err
+	}
+	if len(p.tunables) > 0 {
+		return applied, fmt.Errorf("%s can be set only at boot", p.tunables[0].Name)
+	}
+	for _, step := range p.steps {
+		change, err := h.take(step)
+		if err != nil {
+			return applied, fmt.Errorf("%s: %w", step.Knob, err)
+		}
+		if !slices.Contains(applied.Changes, change) { // the routes to several peers read alike
+			applied.Changes = append(applied.Changes, change)
+		}
+	}
+	if len(p.steps) > 1 {
+		if err := h.Verify(); err != nil {
+			return applied, fmt.Errorf("one setting undoes another: %w", err)
+		}
+	}
+	if !h.claim.Lab && len(t.Peers) > 0 && h.sys.Forget(t.Peers) != nil {
+		applied.Flags = append(applied.Flags, measure.CachedMetrics)
+	}
+	if teardown.Text != "" {
+		err = h.journal.add(&entry{Teardown: teardown, Login: h.login})
+	}
+	return applied, err
+}
+
+// retry undoes what an earlier run could not, lest it pass for an original.
+func (h *Host) retry() error {
+	isKnob := func(e *entry) bool { return e.Knob.Kind != "" }
+	if slices.ContainsFunc(h.journal.pending(), isKnob) || h.shared != nil && len(h.shared.pending()) > 0 {
+		return h.Restore()
+	}
+	return nil
+}
+
+// take journals a step and makes it.
+func (h *Host) take(s step) (testbed.Change, error) {
+	var entries []*entry
+	for _, knob := range slices.Concat(s.Side, []system.Knob{s.Knob}) {
+		was, err := h.sys.Read(knob)
+		if err != nil {
+			return testbed.Change{}, err
+		}
+		entries = append(entries, &entry{Knob: knob, Was: was})
+	}
+	if err := s.journal.add(entries...); err != nil {
+		return testbed.Change{}, err
+	}
+	if err := s.Set(); err != nil {
+		return testbed.Change{}, err
+	}
+	value, err := h.sys.Read(s.Knob)
+	h.held = append(h.held, reading{s.Knob, value})
+	return testbed.Change{Name: s.Knob.String(), Was: entries[len(entries)-1].Was, Value: value}, err
+}
+
+// Verify fails unless every setting is still as [Host.Apply] left it.
+func (h *Host) Verify() error {
+	var errs []error
+	for _, r := range h.held {
+		now, err := h.sys.Read(r.knob)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", r.knob, err))
+		} else if now != r.value {
+			errs = append(errs, fmt.Errorf("%s was set to %s, but has become %s", r.knob, r.value, now))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,59 @@
+package system
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// Assign is the step that gives the variable a value.
+func (v Variable) Assign(sys System, value string) Step {
+	knob := SysctlKnob(v.Name)
+	return Step{Knob: knob, Side: v.Side, Set: func() error {
+		if err := sys.Write(knob, value); err != nil {
+			return fmt.Errorf("the kernel refuses %q: %w", value, err)
+		}
+		got, err := sys.Read(knob)
+		if err != nil {
+			return err
+		}
+		want := value
+		if v.Canonical != nil {
+			want, got = v.Canonical(want), v.Canonical(got)
+		}
+		if !Took(want, got) {
+			return fmt.Errorf("%q did not take: it reads back as %q", value, got)
+		}
+		return nil
+	}}
+}
+
+// Took reports whether a sysctl that reads as got holds what was written as
+// want. Vectors are compared field by field and numbers by C's rules, as
+// kernels read them. A short vector speaks only for the leading fields.
+func Took(want, got string) bool {
+	wanted, fields := strings.Fields(want), strings.Fields(got)
+	if Numeric(want) && len(wanted) < len(fields) {
+		fields = fields[:len(wanted)]
+	}
+	return slices.EqualFunc(wanted, fields, func(a, b string) bool {
+		x, y := number(a), number(b)
+		return a == b || x != nil && y != nil && x.Cmp(y) == 0
+	})
+}
+
+// Numeric reports whether a value is one or more whole numbers.
+func Numeric(value string) bool {
+	fields := strings.Fields(value)
+	return len(fields) > 0 && !slices.ContainsFunc(fields, func(f string) bool { return number(f) == nil })
+}
+
+// number reads a C integer, signed or not, or returns nil.
+func number(field string) *big.Int {
+	if strings.ContainsAny(field, "_oO") { // Go's own spellings
+		return nil
+	}
+	n, _ := new(big.Int).SetString(field, 0)
+	return n
+}
