@@ -32,10 +32,10 @@ func Format(v float64, u Unit) string {
 		return scaled(v, timePrefixes)
 	case Bytes:
 		switch {
-		case v != 0 && math.Mod(v, 1000) == 0:
-			return scaled(v, decimalPrefixes)
 		case math.Abs(v) < 1e4 && math.Mod(v, 512) != 0:
 			return digits(v) + " B"
+		case math.Mod(v, 1000) == 0:
+			return scaled(v, decimalPrefixes)
 		}
 		return scaled(v, binaryPrefixes)
 	case Ratio:

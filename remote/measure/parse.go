@@ -16,7 +16,6 @@ var (
 	octalPattern    = regexp.MustCompile(`^[-+]?0[\d_]`)
 	sizePattern     = regexp.MustCompile(`^(?i)(?:([kmgt])(i?))?(b|bytes?)?$`)
 	ratePattern     = regexp.MustCompile(`^(?i)(?:([kmgt])(i?))?(b|bits?|bytes?)?(ps|/s|/sec)?$`)
-	countPattern    = regexp.MustCompile(`^([kKMG]?)(/s|/sec)?$`)
 )
 
 var timeUnits = map[string]time.Duration{
@@ -42,8 +41,8 @@ var dimensions = map[Unit]dimension{
 	BitsPerSecond: {"a rate", "100Mbit/s or 1Gbps", rateScale, false},
 	Seconds:       {"a time", "500us, 120ms or 10s", timeScale, false},
 	Ratio:         {"a ratio", "0.1% or 0.001", ratioScale, true},
-	PerSecond:     {"a number per second", "5000 or 70k/s", countScale, true},
-	Count:         {"a number", "10 or 2.5", noScale, true},
+	PerSecond:     {"a number per second", "5000 or 70k/s", frequencyScale, true},
+	Count:         {"a number", "10 or 50k", countScale, true},
 	"":            {"a number", "10 or 2.5", noScale, true},
 }
 
@@ -191,11 +190,12 @@ func ratioScale(suffix string) *big.Rat {
 }
 
 func countScale(suffix string) *big.Rat {
-	parts := countPattern.FindStringSubmatch(suffix)
-	if parts == nil {
+	if len(suffix) > 1 || !strings.Contains("kKMG", suffix) {
 		return nil
 	}
-	return big.NewRat(prefixScale(parts[1], false), 1)
+	return big.NewRat(prefixScale(suffix, false), 1)
 }
+
+func frequencyScale(suffix string) *big.Rat { return countScale(strings.TrimSuffix(suffix, "/s")) }
 
 func noScale(string) *big.Rat { return nil }
