@@ -1,0 +1,172 @@
+package link
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"runexp/remote/lab/model"
+)
+
+// MaxMTU is the largest packet that the link carries.
+const MaxMTU = 65535
+
+// Env is what the link's process needs in its environment. The link is one
+// goroutine that waits in raw system calls, unseen by Go's scheduler; this keeps
+// the scheduler from interrupting it, or moving it to another thread.
+var Env = []string{"GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"}
+
+// Port is the index that the interface leading to a host must have.
+func Port(host int) int { return firstPort + host }
+
+const firstPort = 100
+
+// allProtocols is ETH_P_ALL in network byte order.
+var allProtocols = binary.NativeEndian.Uint16([]byte{0, unix.ETH_P_ALL})
+
+// Link is the lab's link. It holds its sockets until the process ends.
+type Link struct {
+	network    *model.Network
+	hub, hosts int
+	up, down   inlet
+	out        int // the socket that sends
+	clock      *clock
+}
+
+// Open starts to receive what the hosts send, whenever their ports appear.
+func Open(hub, hosts int) (*Link, error) {
+	l := &Link{network: model.New(hub, hosts), hub: hub, hosts: hosts}
+	var err error
+	if l.out, err = packetSocket(); err != nil {
+		return nil, err
+	}
+	for i, r := range []**ring{&l.up.small, &l.up.large, &l.down.small, &l.down.large} {
+		if *r, err = openRing(hub, i >= 2, i%2 == 1); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *Link) rings() []*ring { return []*ring{l.up.small, l.up.large, l.down.small, l.down.large} }
+
+// Serve carries frames until the process is killed. Each request is a
+// [model.Run] or null, in JSON, and is answered with the account of the run so
+// far; then the new run, if any, begins. When the requests end the link goes on,
+// for the hosts' teardown.
+func (l *Link) Serve(requests *os.File, answers io.Writer) error {
+	var sockets []int
+	for _, r := range l.rings() {
+		sockets = append(sockets, r.fd)
+	}
+	var err error
+	if l.clock, err = newClock(int(requests.Fd()), sockets); err != nil {
+		return err
+	}
+	for {
+		hurry()
+		if err := l.carry(); err != nil {
+			return err
+		}
+		var run *model.Run
+		if json.NewDecoder(requests).Decode(&run) != nil {
+			l.clock.ignoreRequests()
+			continue
+		}
+		if err := l.answer(run, answers); err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Link) answer(run *model.Run, w io.Writer) error {
+	for _, r := range l.rings() {
+		drops, err := r.drops()
+		if err != nil {
+			return err
+		}
+		l.network.Overrun(r.fromHub, drops)
+	}
+	stats, err := json.Marshal(l.network.Stats())
+	if run != nil {
+		for _, r := range l.rings() {
+			for n := len(r.slots); n > 0 && r.peek() != nil; n-- {
+				r.release()
+			}
+		}
+		l.network.Begin(*run)
+	}
+	if err == nil {
+		_, err = w.Write(stats)
+	}
+	return err
+}
+
+// carry moves frames until a request comes.
+func (l *Link) carry() error {
+	for {
+		busy := l.receive(l.up)
+		busy = l.receive(l.down) || busy
+		now := l.clock.now()
+		if to, frame, ok := l.network.Deliver(now); ok {
+			l.send(to, frame)
+			busy = true
+		}
+		due, ok := l.network.Next()
+		switch {
+		case busy:
+			due = now
+		case !ok:
+			due = never
+		}
+		if requested, err := l.clock.wait(now, due); requested || err != nil {
+			return err
+		}
+	}
+}
+
+// receive gives the model a few frames, and reports whether there were any. A
+// frame's time is the kernel's stamp, so its wait in the ring adds no delay.
+func (l *Link) receive(in inlet) bool {
+	const batch = 8 // more would keep a due frame waiting
+	for i := range batch {
+		r := in.oldest()
+		if r == nil {
+			return i > 0
+		}
+		s := r.peek()
+		if from := int(s.from.Ifindex) - firstPort; s.Snaplen < s.Len {
+			l.network.Overrun(r.fromHub, 1)
+		} else if from >= 0 && from < l.hosts {
+			l.network.Accept(from, s.frame(), l.clock.at(s.stamp()))
+		}
+		r.release()
+	}
+	return true
+}
+
+// send hands a frame to a host, whose stack takes it in before the call returns.
+func (l *Link) send(to int, f model.Frame) {
+	port := unix.RawSockaddrLinklayer{Family: unix.AF_PACKET, Protocol: f.Protocol(), Ifindex: int32(Port(to))}
+	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(l.out), uintptr(unsafe.Pointer(&f[0])), uintptr(len(f)),
+		0, uintptr(unsafe.Pointer(&port)), unsafe.Sizeof(port))
+	switch errno {
+	case 0, unix.ENXIO, unix.ENETDOWN, unix.ENOBUFS: // taken; or the host is absent, is down, or has a smaller MTU
+	default:
+		l.network.Overrun(to != l.hub, 1)
+	}
+}
+
+// hurry asks for short turns on the CPU, for which Linux 6.12 and later let this
+// thread take it from another when it wakes. It gets no larger a share.
+func hurry() {
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
+		attr.Runtime = uint64(100 * time.Microsecond)
+		_ = unix.SchedSetAttr(0, attr, 0) // without it the link is later, and says so
+	}
+}
