@@ -19,8 +19,13 @@ import (
 // Native is this machine, on which tests can run but nothing can be set.
 func Native() (System, error) { return plain{}, nil }
 
-// Pin refuses: this system cannot pin a process.
-func Pin([]int) error { return errPlain }
+// Pin refuses any CPUs: this system cannot pin a process.
+func Pin(cpus []int) error {
+	if len(cpus) == 0 {
+		return nil
+	}
+	return errPlain
+}
 
 var errPlain = errors.New("runexp has this only for Linux and FreeBSD, not for " + runtime.GOOS)
 

@@ -1,0 +1,130 @@
+//go:build linux
+
+package linux
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"runexp/remote/host/system"
+)
+
+// status is what /proc/PID/stat says of a process.
+type status struct {
+	dead  bool
+	group string
+	start string // in ticks since the boot
+}
+
+func readStatus(pid int) (status, error) {
+	const state, group, threads, start = 0, 2, 17, 19 // counted from after the name
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	if err != nil {
+		return status{}, err
+	}
+	fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:]))
+	if len(fields) <= start {
+		return status{}, fmt.Errorf("process %d is going", pid)
+	}
+	return status{dead: fields[state] == "Z" && fields[threads] == "1", group: fields[group], start: fields[start]}, nil
+}
+
+// Birth is the process's starting time.
+func (System) Birth(pid int) (string, error) {
+	s, err := readStatus(pid)
+	return s.start, err
+}
+
+// Members lists the living processes of a process group.
+func (System) Members(group int) ([]system.Process, error) {
+	pids, err := numbered("/proc")
+	var members []system.Process
+	for _, pid := range pids {
+		if s, err := readStatus(pid); err != nil || s.dead || s.group != strconv.Itoa(group) {
+			continue
+		}
+		if uid, err := strconv.Atoi(find(`^Uid:\s*(\d+)`, contents(fmt.Sprintf("/proc/%d/status", pid)))); err == nil {
+			members = append(members, system.Process{PID: pid, UID: uid})
+		}
+	}
+	return members, err
+}
+
+// numbered lists the entries of a folder whose names are numbers.
+func numbered(dir string) ([]int, error) {
+	entries, err := os.ReadDir(dir)
+	var ids []int
+	for _, entry := range entries {
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// CPUs lists those that a process may be pinned to. They include isolated
+// ones, which no process starts on, so it asks for all and sees what it gets.
+func (System) CPUs() ([]int, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var own, all unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &own); err != nil {
+		return nil, err
+	}
+	all.Fill()
+	err := errors.Join(unix.SchedSetaffinity(0, &all), unix.SchedGetaffinity(0, &all), unix.SchedSetaffinity(0, &own))
+	var cpus []int
+	for cpu := 0; len(cpus) < all.Count(); cpu++ {
+		if all.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, err
+}
+
+// Pin confines every thread of this process, and so all that they start.
+func Pin(cpus []int) error {
+	var want unix.CPUSet
+	for _, cpu := range cpus {
+		if want.Set(cpu); !want.IsSet(cpu) {
+			return fmt.Errorf("cannot pin to CPU %d", cpu)
+		}
+	}
+	// A thread that is not yet pinned may start another, so go round until none is found.
+	for again := true; again; {
+		threads, err := numbered("/proc/self/task")
+		if err != nil {
+			return err
+		}
+		again = false
+		for _, thread := range threads {
+			moved, err := pinThread(thread, want)
+			if err != nil && !errors.Is(err, syscall.ESRCH) {
+				return fmt.Errorf("cannot pin to CPUs %v: %w", cpus, err)
+			}
+			again = again || moved
+		}
+	}
+	return nil
+}
+
+func pinThread(thread int, want unix.CPUSet) (moved bool, err error) {
+	var got unix.CPUSet
+	if err := unix.SchedGetaffinity(thread, &got); err != nil || got == want {
+		return false, err
+	}
+	if err := errors.Join(unix.SchedSetaffinity(thread, &want), unix.SchedGetaffinity(thread, &got)); err != nil {
+		return false, err
+	}
+	if got != want {
+		return false, errors.New("some of them cannot be used")
+	}
+	return true, nil
+}

@@ -1,0 +1,204 @@
+//go:build linux
+
+package linux
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/vishvananda/netlink"
+
+	"runexp/remote/host/system"
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+)
+
+const (
+	ourHandle = 0x7278 << 16 // marks runexp's qdisc
+	// kernelsOwn begins the value of a qdisc that the kernel chose, which is
+	// the only sort that deleting ours brings back.
+	kernelsOwn = "default "
+
+	netemTick      = 64 * time.Nanosecond
+	ethernetHeader = 14
+	leastQueue     = 100     // packets
+	noLimit        = 1 << 24 // packets
+	// orderingRate, in bytes a second, limits nothing. With any rate at all,
+	// netem keeps jittered packets in order.
+	orderingRate = 1 << 40
+)
+
+// netemFor turns a shape into netem's terms, for packets of the given MTU.
+func netemFor(s testbed.Shape, mtu int) (*netlink.Netem, error) {
+	if s.Delay+s.Jitter > math.MaxInt32*netemTick || s.Jitter > math.MaxInt32 {
+		return nil, errors.New("netem takes a delay of up to 2 minutes, and jitter of up to 2 s")
+	}
+	q := &netlink.Netem{
+		Latency: uint32(s.Delay.Round(netemTick) / netemTick),
+		Jitter:  uint32(s.Jitter.Round(netemTick) / netemTick),
+		Loss:    uint32(math.Round(s.Loss * math.MaxUint32)),
+		Rate64:  uint64(math.Ceil(float64(s.Rate) / 8)),
+		Limit:   noLimit,
+	}
+	if s.Rate == 0 {
+		if s.Queue != (testbed.Queue{}) {
+			return nil, errors.New("a `queue` needs a `rate`")
+		}
+		if s.Jitter > 0 {
+			q.Rate64 = orderingRate
+		}
+		return q, nil
+	}
+	// netem's one limit counts the packets being delayed as well as those waiting.
+	packets := func(bytes float64) float64 { return math.Ceil(bytes / float64(mtu+ethernetHeader)) }
+	delayed := packets(float64(q.Rate64) * (s.Delay + s.Jitter).Seconds())
+	waiting := cmp.Or(float64(s.Queue.Packets), packets(float64(s.Queue.Bytes)), max(2*delayed, leastQueue))
+	q.Limit = uint32(min(delayed+waiting, math.MaxInt32))
+	return q, nil
+}
+
+func describeNetem(q *netlink.Netem) string {
+	ticks := func(n uint32) string {
+		return measure.Format((time.Duration(n) * netemTick).Seconds(), measure.Seconds)
+	}
+	text := "netem"
+	if q.Latency > 0 {
+		text += ", delay " + ticks(q.Latency)
+	}
+	if q.Jitter > 0 {
+		text += ", jitter " + ticks(q.Jitter)
+	}
+	if q.Loss > 0 {
+		text += ", loss " + measure.Format(float64(q.Loss)/math.MaxUint32, measure.Ratio)
+	}
+	if q.Rate64 > 0 && q.Rate64 != orderingRate {
+		text += ", rate " + measure.Rate(8*q.Rate64).String()
+	}
+	return fmt.Sprintf("%s, limit %d", text, q.Limit)
+}
+
+// shapeSteps puts netem at the root of an interface, whose MTU is about to be
+// mtu unless that is zero.
+func shapeSteps(s testbed.Shape, mtu int) ([]system.Step, error) {
+	link, err := linkByName(s.Interface)
+	if errors.Is(err, fs.ErrNotExist) {
+		links, _ := dump(netlink.LinkList)
+		var names []string
+		for _, l := range links {
+			names = append(names, l.Attrs().Name)
+		}
+		return nil, fmt.Errorf("there is no such interface; there are %s", strings.Join(names, ", "))
+	}
+	if err != nil {
+		return nil, err
+	}
+	netem, err := netemFor(s, cmp.Or(mtu, link.Attrs().MTU))
+	if err = errors.Join(err, replaceable(link)); err != nil {
+		return nil, err
+	}
+	if kernelConfig("CONFIG_NET_SCH_NETEM") == "n" {
+		return nil, errNoNetem
+	}
+	var steps []system.Step
+	if s.Loss > 0 || s.Rate > 0 { // netem would drop and count up to 64 KiB as one packet
+		steps = append(steps, segments.step(link, 1, nil))
+	}
+	knob := linkKnob(kindQdisc, link)
+	netem.QdiscAttrs = ourQdisc(link)
+	return append(steps, system.Step{Knob: knob, Set: func() error {
+		err := netlink.QdiscAdd(netem)
+		if errors.Is(err, syscall.ENOENT) {
+			err = errNoNetem
+		}
+		if err != nil {
+			return err
+		}
+		return confirm(knob, describeNetem(netem))
+	}}), nil
+}
+
+var errNoNetem = errors.New("this kernel has no netem; install its sch_netem module, or use the lab")
+
+func ourQdisc(link netlink.Link) netlink.QdiscAttrs {
+	return netlink.QdiscAttrs{LinkIndex: link.Attrs().Index, Parent: netlink.HANDLE_ROOT, Handle: ourHandle}
+}
+
+// replaceable fails unless the kernel would make the same qdiscs again.
+func replaceable(link netlink.Link) error {
+	name := link.Attrs().Name
+	all, err := egress(link)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
+		return errors.New("the interface is down")
+	}
+	usual, _ := sysctls{}.read("net.core.default_qdisc") // absent in a namespace
+	for _, q := range all {
+		switch kind := q.Type(); {
+		case q.Attrs().Handle != netlink.HANDLE_NONE:
+			return fmt.Errorf("someone has set up %s there, which could not be put back as it is; "+
+				"shape another interface, or remove it with `tc qdisc del dev %s root`", kind, name)
+		case kind != "mq" && kind != "noqueue" && usual != "" && kind != usual:
+			return fmt.Errorf("its %s would come back as %s, which net.core.default_qdisc has named since; "+
+				"shape another interface, or set that sysctl to %s", kind, usual, kind)
+		}
+	}
+	return nil
+}
+
+// egress lists an interface's outgoing qdiscs, the root first.
+func egress(link netlink.Link) ([]netlink.Qdisc, error) {
+	all, err := dump(func() ([]netlink.Qdisc, error) { return netlink.QdiscList(link) })
+	return slices.DeleteFunc(all, func(q netlink.Qdisc) bool { return q.Attrs().Parent == netlink.HANDLE_INGRESS }), err
+}
+
+// describeQdiscs names kinds alone, as in "fq_codel" or "mq of fq".
+func describeQdiscs(all []netlink.Qdisc) string {
+	var kinds []string
+	for _, q := range all {
+		if !slices.Contains(kinds, q.Type()) {
+			kinds = append(kinds, q.Type())
+		}
+	}
+	return strings.Join(kinds, " of ")
+}
+
+type qdiscs struct{}
+
+func (qdiscs) read(name string) (string, error) {
+	link, err := linkByName(name)
+	if err != nil {
+		return "", err
+	}
+	all, err := egress(link)
+	if err != nil || len(all) == 0 {
+		return "none", err
+	}
+	if netem, ok := all[0].(*netlink.Netem); ok {
+		return describeNetem(netem), nil
+	}
+	if all[0].Attrs().Handle == netlink.HANDLE_NONE {
+		return kernelsOwn + describeQdiscs(all), nil
+	}
+	return describeQdiscs(all), nil
+}
+
+// write deletes our qdisc and no other, whereupon the kernel makes its own.
+func (qdiscs) write(name, _ string) error {
+	link, err := linkByName(name)
+	if err != nil {
+		return err
+	}
+	if err := netlink.QdiscDel(&netlink.Netem{QdiscAttrs: ourQdisc(link)}); err != nil {
+		return fmt.Errorf("%w; `tc qdisc del dev %s root` would do it", err, name)
+	}
+	return nil
+}
