@@ -24,11 +24,16 @@ func (h *Host) Apply(s testbed.Settings, t testbed.Traffic, teardown testbed.She
 	if len(p.tunables) > 0 {
 		return applied, fmt.Errorf("%s can be set only at boot", p.tunables[0].Name)
 	}
+	was, err := h.save(p.steps)
+	if err != nil {
+		return applied, err
+	}
 	for _, step := range p.steps {
-		change, err := h.take(step)
+		value, err := h.take(step)
 		if err != nil {
 			return applied, fmt.Errorf("%s: %w", step.Knob, err)
 		}
+		change := testbed.Change{Name: step.Knob.String(), Was: was[step.Knob], Value: value}
 		if !slices.Contains(applied.Changes, change) { // the routes to several peers read alike
 			applied.Changes = append(applied.Changes, change)
 		}
@@ -56,25 +61,35 @@ func (h *Host) retry() error {
 	return nil
 }
 
-// take journals a step and makes it.
-func (h *Host) take(s step) (testbed.Change, error) {
-	var entries []*entry
-	for _, knob := range slices.Concat(s.Side, []system.Knob{s.Knob}) {
-		was, err := h.sys.Read(knob)
-		if err != nil {
-			return testbed.Change{}, err
+// save journals all that the steps may touch, and returns the values. It comes
+// before the first step, which could change what a later one would find.
+func (h *Host) save(steps []step) (map[system.Knob]string, error) {
+	was := map[system.Knob]string{}
+	for _, s := range steps {
+		var entries []*entry
+		for _, knob := range slices.Concat(s.Side, []system.Knob{s.Knob}) {
+			value, err := h.sys.Read(knob)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", knob, err)
+			}
+			was[knob] = value
+			entries = append(entries, &entry{Knob: knob, Was: value})
 		}
-		entries = append(entries, &entry{Knob: knob, Was: was})
+		if err := s.journal.add(entries...); err != nil {
+			return nil, err
+		}
 	}
-	if err := s.journal.add(entries...); err != nil {
-		return testbed.Change{}, err
-	}
+	return was, nil
+}
+
+// take makes a step, and returns the value as read back.
+func (h *Host) take(s step) (string, error) {
 	if err := s.Set(); err != nil {
-		return testbed.Change{}, err
+		return "", err
 	}
 	value, err := h.sys.Read(s.Knob)
 	h.held = append(h.held, reading{s.Knob, value})
-	return testbed.Change{Name: s.Knob.String(), Was: entries[len(entries)-1].Was, Value: value}, err
+	return value, err
 }
 
 // Verify fails unless every setting is still as [Host.Apply] left it.

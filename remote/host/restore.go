@@ -89,7 +89,7 @@ func (h *Host) putBack(j *journal, o *outcome) {
 	verdicts := map[system.Knob]error{}
 	for _, e := range entries {
 		verdict, judged := verdicts[e.Knob]
-		if !judged { // a knob's first entry has its original value
+		if !judged { // two steps may have saved the same knob
 			verdict = h.holds(e)
 			verdicts[e.Knob] = verdict
 			if verdict != nil {

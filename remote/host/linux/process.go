@@ -74,15 +74,15 @@ func numbered(dir string) ([]int, error) {
 func (System) CPUs() ([]int, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var own, all unix.CPUSet
+	var own, all, got unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &own); err != nil {
 		return nil, err
 	}
 	all.Fill()
-	err := errors.Join(unix.SchedSetaffinity(0, &all), unix.SchedGetaffinity(0, &all), unix.SchedSetaffinity(0, &own))
+	err := errors.Join(unix.SchedSetaffinity(0, &all), unix.SchedGetaffinity(0, &got), unix.SchedSetaffinity(0, &own))
 	var cpus []int
-	for cpu := 0; len(cpus) < all.Count(); cpu++ {
-		if all.IsSet(cpu) {
+	for cpu := 0; len(cpus) < got.Count(); cpu++ {
+		if got.IsSet(cpu) {
 			cpus = append(cpus, cpu)
 		}
 	}

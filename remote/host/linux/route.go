@@ -121,8 +121,7 @@ func (m metric) read(peer string) (string, error) {
 	return m.get(&routes[0]), nil
 }
 
-// write removes our route, and all its metrics with it. Whatever value the
-// journal has for a later one, the first one's was noRoute.
+// write removes our route, and all its metrics with it.
 func (metric) write(peer, _ string) error {
 	routes, err := ourRoutes(peer)
 	for _, route := range routes {
