@@ -1,28 +1,103 @@
-// Package endpoint makes and measures the built-in tests' traffic.
+// Package endpoint makes and measures the traffic of the built-in tests.
+// [Driver] is the way in; docs/metrics.md defines what it measures.
+//
+// Every connection has a thread of its own, in blocking system calls, and no
+// measuring loop allocates. There is no control connection: a client opens with
+// a greeting that names the run, both ends know the flow, and the client ends
+// it.
 package endpoint
 
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"runexp/remote/endpoint/limits"
+	"runexp/remote/endpoint/sock"
 	"runexp/remote/measure"
 )
 
 // Driver is the [measure.Driver] of the built-in tests.
 type Driver struct{}
 
-// Check implements [measure.Driver].
-func (Driver) Check(context.Context, measure.Job, measure.End) error { return errors.ErrUnsupported }
-
-// Serve implements [measure.Driver].
-func (Driver) Serve(context.Context, measure.Job) (measure.Listener, error) {
-	return nil, errors.ErrUnsupported
+// Check tells whether the kernel would grant this end its window and its
+// congestion control. An error that root would mend is an fs.ErrPermission.
+func (Driver) Check(_ context.Context, job measure.Job, _ measure.End) error {
+	if err := validate(job.Flow); err != nil || !job.Flow.Serves() {
+		return err
+	}
+	job.WindowBySysctl = false // the run's sysctls are not yet in force
+	m, err := newMaker(job)
+	if err != nil {
+		return err
+	}
+	c, _, err := m.open(sock.IPv4)
+	if err == nil {
+		c.Close()
+	}
+	return err
 }
 
-// Drive implements [measure.Driver].
-func (Driver) Drive(context.Context, measure.Job) (measure.Outcome, error) {
-	return measure.Outcome{}, errors.ErrUnsupported
+// Serve starts a flow's server on a free port of job.Listen.
+func (Driver) Serve(ctx context.Context, job measure.Job) (measure.Listener, error) {
+	s, err := newSession(ctx, job, measure.Server)
+	if err != nil {
+		return nil, err
+	}
+	v := &server{session: s}
+	if err := v.listen(); err != nil {
+		return nil, s.close(err)
+	}
+	switch flow := job.Flow; {
+	case flow.Type == measure.Stream:
+		v.finish = v.serveStream()
+	case flow.Type == measure.Connect:
+		v.finish = v.serveConnections()
+	case s.protocol == measure.UDP:
+		v.finish = v.answerDatagrams()
+	default:
+		v.finish = v.answerRequests()
+	}
+	context.AfterFunc(ctx, func() { _ = s.close(context.Cause(ctx)) })
+	return v, nil
 }
 
-// Peer is the body of a process started as self.Peer.
-func Peer([]string) error { return errors.ErrUnsupported }
+// Drive runs a flow's client to its end.
+func (Driver) Drive(ctx context.Context, job measure.Job) (measure.Outcome, error) {
+	if job.Limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, job.Limit, fmt.Errorf("not done within its timeout of %v", seconds(job.Limit)))
+		defer cancel()
+	}
+	s, err := newSession(ctx, job, measure.Client)
+	if err != nil {
+		return measure.Outcome{}, err
+	}
+	var out measure.Outcome
+	switch flow := job.Flow; {
+	case !flow.Serves():
+		out, err = s.driveInHost()
+	case flow.Type == measure.Stream:
+		out, err = s.driveStream()
+	case flow.Type == measure.Connect:
+		out, err = s.driveConnections()
+	case s.protocol == measure.UDP:
+		out, err = s.driveDatagrams()
+	default:
+		out, err = s.driveRequests()
+	}
+	return s.conclude(out, err)
+}
+
+func validate(f measure.Flow) error {
+	if f.Type == measure.Command {
+		return errors.New("a command is not a built-in test")
+	}
+	if all := limits.Validate(f); all != nil {
+		return fmt.Errorf("%s: %s", all[0].Key, all[0].Reason)
+	}
+	if f.Duration <= 0 && f.Count <= 0 && f.Bytes <= 0 {
+		return errors.New("the flow has no duration, count or bytes")
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package endpoint
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"runexp/remote/endpoint/sock"
+	"runexp/remote/measure"
+)
+
+// dialer connects to the flow's server, from one goroutine.
+type dialer struct {
+	*session
+	from, to sock.Place
+}
+
+func (s *session) dialer() (d dialer, err error) {
+	d.session = s
+	if !s.job.Dial.IsValid() {
+		return d, errors.New("the server has no test address")
+	}
+	if d.to, err = sock.At(s.job.Dial, s.job.Port); err == nil && s.job.Source.IsValid() {
+		d.from, err = sock.At(s.job.Source, 0)
+	}
+	return d, err
+}
+
+// socket makes a socket that is ready to connect.
+func (d *dialer) socket() (sock.Conn, measure.Grant, error) {
+	c, grant, err := d.open(d.to)
+	if err == nil && d.job.Source.IsValid() {
+		if err = c.Bind(d.from); err != nil {
+			c.Close()
+			err = fmt.Errorf("bind the test address: %w", err)
+		}
+	}
+	return c, grant, err
+}
+
+// connect returns when the handshake has ended.
+func (d *dialer) connect(c *sock.Conn, began time.Duration) error {
+	err := c.Connect(d.to)
+	if err == nil {
+		until := began + 2*d.patience() // four SYNs at the least
+		events, failure := d.await(c.Writable(), until)
+		switch {
+		case failure != nil:
+			return failure
+		case events == 0:
+			return fmt.Errorf("no answer from the server's port %d within %s: is a firewall in the way?", d.job.Port, seconds(until-began))
+		case events != unix.POLLOUT:
+			err = c.Failure()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("connect to the server's port %d: %s", d.job.Port, err.Error()) // not wrapped: it is no hang-up
+	}
+	return nil
+}
+
+// dial makes n links. All are connected before any carries data.
+func (s *session) dial(n int) ([]*link, error) {
+	const atOnce = 128 // FreeBSD's longest backlog
+	turns := make(chan struct{}, atOnce)
+	err := s.all(n, func(i int) error {
+		turns <- struct{}{}
+		defer func() { <-turns }()
+		d, err := s.dialer()
+		if err != nil {
+			return err
+		}
+		fresh, grant, err := d.socket()
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			s.grant = grant
+		}
+		c := s.own(fresh)
+		if err := d.connect(c, s.now()); err != nil {
+			return err
+		}
+		_, err = s.join(c)
+		return err
+	})
+	return s.joined(), err
+}

@@ -1,0 +1,171 @@
+// Package sock is the endpoints' thin layer over the socket calls of Linux,
+// FreeBSD and macOS. It bypasses Go's poller, whose wake-ups would halve a
+// loopback transaction rate, and its transfers allocate nothing.
+//
+// A socket from [Open] has the kernel's defaults: plain TCP rather than MPTCP,
+// no keep-alives, and Nagle's algorithm on.
+package sock
+
+import (
+	"io"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Conn is a socket, or a pair of pipes.
+type Conn struct {
+	in, out uintptr
+	plain   bool // takes read and write rather than recvfrom and sendto
+
+	// Direct hides transfers from Go's scheduler, which otherwise spends more
+	// time on a short wait than the kernel does. A thread in such a call holds
+	// up the collector and every goroutine queued behind it, so a direct
+	// socket needs a timeout: that bounds the wait, and on Linux lets the
+	// runtime's signal end it, whereupon the call is repeated in the open.
+	Direct bool
+}
+
+// Inherit wraps two descriptors that this process was started with.
+func Inherit(in, out int) *Conn {
+	return &Conn{in: uintptr(in), out: uintptr(out), plain: true}
+}
+
+// Receive waits for data, and notes its sender in from unless that is nil.
+// The error is EAGAIN if the timeout passed or a non-blocking socket was empty.
+func (c *Conn) Receive(p []byte, flags int, from *Addr) (int, error) {
+	trap := uintptr(unix.SYS_RECVFROM)
+	if c.plain {
+		trap = unix.SYS_READ
+	}
+	var name *unix.RawSockaddrInet6
+	var size *uint32
+	if from != nil {
+		*from = Addr{size: unix.SizeofSockaddrInet6}
+		name, size = &from.raw, &from.size
+	}
+	data := unsafe.Pointer(unsafe.SliceData(p))
+	n, errno := uintptr(0), unix.EINTR
+	if c.Direct {
+		n, _, errno = unix.RawSyscall6(trap, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
+	}
+	for errno == unix.EINTR {
+		n, _, errno = unix.Syscall6(trap, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
+	}
+	return result(n, errno)
+}
+
+// Send sends what it can of p, to the given address unless that is nil.
+func (c *Conn) Send(p []byte, to *Addr) (int, error) {
+	trap := uintptr(unix.SYS_SENDTO)
+	if c.plain {
+		trap = unix.SYS_WRITE
+	}
+	var name *unix.RawSockaddrInet6
+	var size uintptr
+	if to != nil {
+		name, size = &to.raw, uintptr(to.size)
+	}
+	data := unsafe.Pointer(unsafe.SliceData(p))
+	n, errno := uintptr(0), unix.EINTR
+	if c.Direct {
+		n, _, errno = unix.RawSyscall6(trap, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
+	}
+	for errno == unix.EINTR {
+		n, _, errno = unix.Syscall6(trap, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
+	}
+	return result(n, errno)
+}
+
+func result(n uintptr, errno unix.Errno) (int, error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
+
+// Again reports whether a transfer failed only for want of data or of room.
+func Again(err error) bool {
+	errno, _ := err.(unix.Errno) //nolint:errorlint // never wrapped, and on the measured path
+	return errno == unix.EAGAIN
+}
+
+// ReadSome is Receive for a byte stream, whose end is io.EOF. A transfer that
+// would have had to wait moves 0 bytes and is no error.
+func (c *Conn) ReadSome(p []byte, flags int) (int, error) {
+	n, err := c.Receive(p, flags, nil)
+	switch {
+	case Again(err):
+		return 0, nil
+	case n == 0 && err == nil:
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+// WriteSome is the twin of ReadSome.
+func (c *Conn) WriteSome(p []byte) (int, error) {
+	n, err := c.Send(p, nil)
+	if Again(err) {
+		return 0, nil
+	}
+	return n, err
+}
+
+// ReadAll reads size bytes from a blocking stream, through the buffer.
+func (c *Conn) ReadAll(buffer []byte, size int64) error {
+	for size > 0 {
+		n, err := c.ReadSome(Clip(buffer, size), 0)
+		if err != nil {
+			return err
+		}
+		size -= int64(n)
+	}
+	return nil
+}
+
+// WriteAll writes size bytes to a blocking stream, repeating the buffer.
+func (c *Conn) WriteAll(buffer []byte, size int64) error {
+	for size > 0 {
+		n, err := c.WriteSome(Clip(buffer, size))
+		if err != nil {
+			return err
+		}
+		size -= int64(n)
+	}
+	return nil
+}
+
+// Clip is the buffer's first size bytes, or all of it.
+func Clip(buffer []byte, size int64) []byte { return buffer[:min(size, int64(len(buffer)))] }
+
+// SendFile writes the first size bytes of a file without copying them.
+func (c *Conn) SendFile(file int, size int64) error {
+	for sent := int64(0); sent < size; {
+		offset := sent // only Linux advances it
+		n, err := unix.Sendfile(int(c.out), file, &offset, int(size-sent))
+		if err != nil && err != unix.EINTR && !Again(err) { //nolint:errorlint // never wrapped
+			return err
+		}
+		sent += int64(max(n, 0))
+	}
+	return nil
+}
+
+// SetTimeout bounds each blocking transfer.
+func (c *Conn) SetTimeout(d time.Duration) error {
+	limit := unix.NsecToTimeval(d.Nanoseconds())
+	if err := unix.SetsockoptTimeval(c.fd(), unix.SOL_SOCKET, unix.SO_RCVTIMEO, &limit); err != nil {
+		return err
+	}
+	return unix.SetsockoptTimeval(c.fd(), unix.SOL_SOCKET, unix.SO_SNDTIMEO, &limit)
+}
+
+// Interrupt wakes every thread that waits on the socket, for good.
+func (c *Conn) Interrupt() { _ = unix.Shutdown(c.fd(), unix.SHUT_RDWR) }
+
+// Close closes a socket that no thread uses any more.
+func (c *Conn) Close() { _ = unix.Close(c.fd()) }
+
+func (c *Conn) fd() int { return int(c.in) }

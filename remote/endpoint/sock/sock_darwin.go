@@ -1,0 +1,26 @@
+package sock
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Discard would spare a TCP receiver its copy, but macOS has no such flag.
+const Discard = 0
+
+const (
+	newFlags  = 0
+	sysAccept = unix.SYS_ACCEPT
+)
+
+func loaded(string) bool { return false }
+
+// poll rounds down to milliseconds, which leaves the caller to spin the rest.
+func poll(events []Event, limit time.Duration) error {
+	_, err := unix.Poll(events, int(min(limit, time.Hour).Milliseconds()))
+	return err
+}
+
+// Confine would keep the calling thread on one CPU, but macOS pins no threads.
+func Confine() error { return nil }

@@ -1,0 +1,35 @@
+package sock
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Discard would spare a TCP receiver its copy, but FreeBSD has no such flag.
+const Discard = 0
+
+// loaded leaves the answer to the socket option, which loads no module.
+func loaded(string) bool { return true }
+
+// Confine keeps the calling thread on the first of the CPUs that it may use.
+func Confine() error {
+	const levelWhich, whichThread, thisThread = 3, 1, ^uintptr(0)
+	var set [4]uint64 // 256 CPUs, a size that every release takes
+	affinity := func(trap uintptr) error {
+		n, _, errno := unix.RawSyscall6(trap, levelWhich, whichThread, thisThread, unsafe.Sizeof(set), uintptr(unsafe.Pointer(&set)), 0)
+		_, err := result(n, errno)
+		return err
+	}
+	if err := affinity(unix.SYS_CPUSET_GETAFFINITY); err != nil {
+		return err
+	}
+	for i, word := range set {
+		if word != 0 {
+			clear(set[:])
+			set[i] = word & -word
+			break
+		}
+	}
+	return affinity(unix.SYS_CPUSET_SETAFFINITY)
+}
