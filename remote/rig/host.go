@@ -43,10 +43,11 @@ cd /run/disk
 umask 022
 mkdir -p etc work home/plain home/sudoer home/doer var/lib var/log var/cache
 mkdir -m 700 root
-mkdir -m 1777 tmp var/tmp
+mkdir -m 1777 tmp var/tmp shm
 ln -s /run var/run
 mount -t overlay -o lowerdir=/etc,upperdir=etc,workdir=work etc /etc
 for dir in home root tmp var; do mount --bind $dir /$dir; done
+mount --bind shm /dev/shm
 
 cd /etc
 rm -rf passwd group shadow hosts sudoers doas.conf ssh

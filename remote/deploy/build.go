@@ -1,0 +1,117 @@
+package deploy
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// The lines of go.mod and go.sum that the agent needs. This program's own build
+// information will not do, as it lacks the modules that only other systems use.
+//
+//go:generate go test -run TestPins -update
+var (
+	//go:embed agent.mod
+	agentMod []byte
+	//go:embed agent.sum
+	agentSum []byte
+)
+
+const (
+	agentPackage = "runexp/remote/cmd/runexp-agent"
+	buildLimit   = 10 * time.Minute
+)
+
+// buildEnv asks for a static program that runs on the oldest processors of its
+// kind, whatever this user's Go is set up to make.
+func buildEnv(p platform) []string {
+	return append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch, "CGO_ENABLED=0",
+		"GOAMD64=v1", "GOARM64=v8.0", "GOARM=6", "GO111MODULE=on", "GOWORK=off", "GOFLAGS=-mod=readonly")
+}
+
+// build compiles the agent, unless the user's cache holds one from the same sources.
+func (a *Agents) build(ctx context.Context, p platform) ([]byte, error) {
+	key, err := a.fingerprint()
+	if err != nil {
+		return nil, err
+	}
+	cache, noCache := os.UserCacheDir()
+	cached := filepath.Join(cache, "runexp", fmt.Sprintf("agent-%s-%x", p, key[:12]))
+	if agent, err := os.ReadFile(cached); noCache == nil && err == nil {
+		return agent, nil
+	}
+	if _, err := exec.LookPath("go"); err != nil {
+		return nil, fmt.Errorf("the agent for %s has to be built, and Go is not on PATH: install Go, or use a release of runexp", p)
+	}
+	a.log("building the agent for %s; this is done once", p)
+	agent, err := a.compile(ctx, p)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the agent for %s: %w", p, err)
+	}
+	if noCache != nil || store(cached, agent) != nil {
+		a.log("the agent cannot be kept in %s, so it will be built again next time", filepath.Dir(cached))
+	}
+	return agent, nil
+}
+
+func (a *Agents) fingerprint() ([]byte, error) {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%s%s", agentMod, agentSum)
+	err := fs.WalkDir(a.Sources, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := fs.ReadFile(a.Sources, name)
+		fmt.Fprintf(hash, "%s %d\n%s", name, len(text), text)
+		return err
+	})
+	return hash.Sum(nil), err
+}
+
+func (a *Agents) compile(ctx context.Context, p platform) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "runexp-build-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	err = errors.Join(
+		os.CopyFS(filepath.Join(dir, "remote"), a.Sources),
+		os.WriteFile(filepath.Join(dir, "go.mod"), agentMod, 0o600),
+		os.WriteFile(filepath.Join(dir, "go.sum"), agentSum, 0o600))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, buildLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", "agent", agentPackage)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(buildEnv(p), "GOTMPDIR="+dir, "PWD="+dir), time.Second
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
+	}
+	return os.ReadFile(filepath.Join(dir, "agent"))
+}
+
+// store writes a file whole or not at all.
+func store(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(name), "partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.Name()) }()
+	_, err = f.Write(content)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), name)
+}

@@ -1,0 +1,31 @@
+package deploy
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// platform is an operating system and an architecture, as Go names them.
+type platform struct{ os, arch string }
+
+var native = platform{runtime.GOOS, runtime.GOARCH}
+
+func (p platform) String() string { return p.os + "-" + p.arch }
+
+var architectures = map[string]string{
+	"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64",
+	"i386": "386", "i686": "386", "armv6l": "arm", "armv7l": "arm", "armv8l": "arm",
+	"riscv64": "riscv64", "ppc64le": "ppc64le", "s390x": "s390x",
+}
+
+// parseUname reads the output of `uname -sm`.
+func parseUname(uname string) (platform, error) {
+	system, machine, _ := strings.Cut(uname, " ")
+	p := platform{strings.ToLower(system), architectures[machine]}
+	if p.arch == "" || !slices.Contains([]string{"linux", "freebsd", "darwin"}, p.os) {
+		return p, fmt.Errorf("there is no agent for a host that calls itself %q", uname)
+	}
+	return p, nil
+}
