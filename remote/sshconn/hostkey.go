@@ -99,7 +99,7 @@ func (t *trust) listedAsRevoked(key ssh.PublicKey) bool {
 	file := t.path(t.get("revokedhostkeys"))
 	list, err := os.ReadFile(file)
 	if bytes.HasPrefix(list, []byte("SSHKRL")) {
-		query := exec.CommandContext(t.ctx, "ssh-keygen", "-Q", "-f", file, "-")
+		query := exec.CommandContext(t.ctx, "ssh-keygen", "-Q", "-f", file, "/dev/stdin")
 		query.Stdin = bytes.NewReader(ssh.MarshalAuthorizedKey(key))
 		return query.Run() != nil
 	}
