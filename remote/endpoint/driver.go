@@ -64,11 +64,6 @@ func (Driver) Serve(ctx context.Context, job measure.Job) (measure.Listener, err
 
 // Drive runs a flow's client to its end.
 func (Driver) Drive(ctx context.Context, job measure.Job) (measure.Outcome, error) {
-	if job.Limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, job.Limit, fmt.Errorf("not done within its timeout of %v", seconds(job.Limit)))
-		defer cancel()
-	}
 	s, err := newSession(ctx, job, measure.Client)
 	if err != nil {
 		return measure.Outcome{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/netip"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	self.Become(self.Peer, Peer)
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or each peer process lingers for a second
 	m.Run()
 }
 
@@ -34,12 +36,17 @@ func newJob(f measure.Flow) measure.Job {
 	if f.Family == measure.IPv6 {
 		address = netip.IPv6Loopback()
 	}
-	return measure.Job{Flow: f, Token: rand.Uint64(), Listen: address, Dial: address, Limit: time.Minute}
+	return measure.Job{Flow: f, Token: rand.Uint64(), Listen: address, Dial: address}
 }
 
-// try runs both ends of a job in this process. Between them, via may put
-// something else in the server's place, and returns its port.
-func try(ctx context.Context, job measure.Job, via func(server uint16) uint16) (measure.Result, error) {
+// detour puts something between a client and the server's port, and returns the
+// port to dial instead.
+type detour func(server uint16) uint16
+
+// try runs both ends of a job in this process.
+func try(ctx context.Context, job measure.Job, via detour) (measure.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	if !job.Flow.Serves() {
 		out, err := Driver{}.Drive(ctx, job)
 		return out.Result, err
@@ -60,7 +67,7 @@ func try(ctx context.Context, job measure.Job, via func(server uint16) uint16) (
 	return client.Result, err
 }
 
-func run(t *testing.T, job measure.Job, via func(uint16) uint16) measure.Result {
+func run(t *testing.T, job measure.Job, via detour) measure.Result {
 	t.Helper()
 	r, err := try(t.Context(), job, via)
 	if err != nil {
@@ -138,7 +145,6 @@ func TestEveryTestGivesItsMetrics(t *testing.T) {
 			if len(r.Values) != len(c.metrics) || samples(r) != c.samples {
 				t.Errorf("got %v and %d samples, want %v and %d", r.Values, samples(r), c.metrics, c.samples)
 			}
-			t.Log(r.Values, r.Sockets, r.Flags)
 		})
 	}
 }
