@@ -5,52 +5,137 @@
 package reports
 
 import (
+	"bufio"
 	"errors"
-	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"runexp/engine/record"
 	"runexp/reports/analysis"
+	"runexp/reports/conditions"
+	"runexp/reports/diagnose"
+	"runexp/reports/document"
+	"runexp/reports/figure"
 	"runexp/reports/sheet"
 )
 
+// The names in a result folder of what people read.
+const (
+	MarkdownFile = "report.md"
+	TextFile     = "report.txt"
+	figuresDir   = "figures"
+)
+
 // Report is all that derives from one result folder.
-type Report struct{ e *analysis.Experiment }
+type Report struct {
+	e          *analysis.Experiment
+	conditions *conditions.Conditions
+	panels     []*panel
+	doubts     []diagnose.Doubt
+	doubted    map[*analysis.Cell][]int // indices of doubts
+
+	document                document.Document
+	figures                 map[string]figure.Figure
+	tableNames, figureNames map[string]bool
+}
 
 // Build analyses a folder and words its report. It touches no file.
 func Build(f *record.Folder) (*Report, error) {
 	e, err := analysis.Analyse(f)
-	return &Report{e: e}, err
-}
-
-// Write puts the derived files in dir.
-func (r *Report) Write(dir string) error {
-	for _, f := range sheet.Files {
-		out, err := os.Create(dir + "/" + f.Name)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Write(out, r.e), out.Close()); err != nil {
-			return err
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{
+		e: e, conditions: conditions.Of(e), panels: panelsOf(e), doubts: diagnose.Doubts(e), doubted: map[*analysis.Cell][]int{},
+		figures: map[string]figure.Figure{}, tableNames: map[string]bool{}, figureNames: map[string]bool{},
+	}
+	for i, doubt := range r.doubts {
+		for _, c := range doubt.Cells {
+			r.doubted[c] = append(r.doubted[c], i)
 		}
 	}
-	return nil
-}
-
-// WriteSummary writes the headline figures and the claims, for a terminal.
-func (r *Report) WriteSummary(w io.Writer) error {
-	_, err := fmt.Fprintf(w, "%d runs, %d claims missed\n", len(r.e.Runs), r.ClaimsMissed())
-	return err
+	r.compose()
+	return r, nil
 }
 
 // ClaimsMissed counts the spec's claims that do not hold.
 func (r *Report) ClaimsMissed() int {
-	missed := 0
-	for _, c := range r.e.Claims {
-		if !c.Met() {
-			missed++
+	return len(slices.DeleteFunc(slices.Clone(r.e.Claims), analysis.Claim.Met))
+}
+
+// WriteSummary writes the headline tables, the findings, the claims and the
+// doubts, for a terminal.
+func (r *Report) WriteSummary(w io.Writer) error {
+	var summary document.Document
+	for _, p := range r.panels {
+		if p.tabular() {
+			table := r.results(p, nil)
+			_, abridged := abridge(p.cells, "summary.csv")
+			table.Caption = p.name() + ":" + abridged
+			summary = append(summary, table)
 		}
 	}
-	return missed
+	summary = slices.Concat(summary, r.findings(), r.claims())
+	if len(r.doubts) > 0 {
+		summary = append(summary, document.Paragraph("Doubts:"), r.doubtList())
+	}
+	_, err := io.WriteString(w, summary.Text(document.Terminal))
+	return err
+}
+
+// Write puts the CSV files, the two reports and figures/ in dir, in place of
+// earlier ones.
+func (r *Report) Write(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(figuresDir, 0o777); err != nil {
+		return err
+	}
+	var jobs errgroup.Group
+	jobs.SetLimit(runtime.GOMAXPROCS(0))
+	put := func(name string, write func(io.Writer) error) {
+		jobs.Go(func() error { return create(root, name, write) })
+	}
+	putText := func(name, text string) {
+		put(name, func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+	}
+	for _, file := range sheet.Files {
+		put(file.Name, func(w io.Writer) error { return file.Write(w, r.e) })
+	}
+	putText(MarkdownFile, r.document.Markdown())
+	putText(TextFile, r.document.Text(document.Mail))
+	for _, table := range r.document.Tables() {
+		putText(path.Join(figuresDir, table.Name+".tex"), table.LaTeX())
+	}
+	for name, f := range r.figures {
+		put(path.Join(figuresDir, name+".svg"), f.WriteSVG)
+		put(path.Join(figuresDir, name+".pdf"), f.WritePDF)
+	}
+	return jobs.Wait()
+}
+
+// create replaces a file. It never writes through a link, which in a stranger's
+// folder could lead anywhere.
+func create(root *os.Root, name string, write func(io.Writer) error) error {
+	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := root.Create(name)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	if err = write(out); err == nil {
+		err = out.Flush()
+	}
+	return errors.Join(err, file.Close())
 }

@@ -1,0 +1,277 @@
+// Package diagnose reads the evidence that was recorded beside the results:
+// what limited a cell ([Limit]), which factors could not act ([Inert]), and
+// why a figure may be doubted ([Doubts]). Where the evidence is unclear it
+// says nothing.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"runexp/engine/record"
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+	"runexp/reports/analysis"
+	"runexp/reports/scale"
+	"runexp/reports/words"
+)
+
+// Cause is what limited a cell, and how that shows. A Cause may give evidence
+// without naming a limit; the zero Cause says nothing.
+type Cause struct{ Limit, Evidence string }
+
+const (
+	longPath = time.Millisecond // from here on, the path outweighs the hosts
+	fullLink = 0.85             // payload as a fraction of the rate; headers take about 6%
+	busyCPU  = 0.9
+)
+
+// Limit explains a cell's headline metric.
+func Limit(e *analysis.Experiment, c *analysis.Cell) Cause {
+	if len(c.Samples) == 0 || analysis.Total(c.Flow.Name) {
+		return Cause{}
+	}
+	v := evidence{Cell: c, path: pathOf(e, c), headline: c.Samples[0]}
+	var rules []func() Cause
+	switch {
+	case v.headline.Metric == measure.Throughput && c.Flow.Type == measure.Stream:
+		rules = append(rules, v.pace, v.link, v.window, v.loss, v.cpu)
+	case v.headline.Unit == measure.Seconds && c.Flow.Type != measure.Command && v.rtt >= longPath:
+		rules = append(rules, v.queue, v.roundTrips)
+	case c.Flow.Type != measure.Ping:
+		rules = append(rules, v.cpu)
+	}
+	for _, rule := range rules {
+		if cause := rule(); cause != (Cause{}) {
+			return cause
+		}
+	}
+	return Cause{}
+}
+
+// path is what is known of the way that a flow's data took. A zero field is
+// unknown.
+type path struct {
+	rtt time.Duration // when idle
+	testbed.Direction
+}
+
+func sender(f measure.Flow) string {
+	if f.Reverse {
+		return f.To
+	}
+	return f.From
+}
+
+func pathOf(e *analysis.Experiment, c *analysis.Cell) path {
+	f, run := c.Flow, c.Good[0].Run
+	if f.To == "" || f.From == f.To {
+		return path{}
+	}
+	if lab := run.Path; lab != nil {
+		switch hub := hubOf(e); {
+		case hub != f.From && hub != f.To:
+			return path{}
+		case hub == sender(f):
+			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Down}
+		default:
+			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Up}
+		}
+	}
+	var p path
+	bed := e.Testbed(run)
+	p.Rate = min(bed.Hosts[f.From].NIC.Speed, bed.Hosts[f.To].NIC.Speed)
+	for _, trip := range bed.Trips {
+		if trip.From == f.From && trip.To == f.To || trip.From == f.To && trip.To == f.From {
+			p.rtt = trip.RTT
+		}
+	}
+	// The round trips were taken before netem, which may be on any interface.
+	for role, host := range run.Hosts {
+		for _, shape := range host.Asked.Shape {
+			p.rtt = 0
+			if role == sender(f) && len(host.Asked.Shape) == 1 {
+				p.Rate, p.Loss = cmp.Or(shape.Rate, p.Rate), shape.Loss
+			}
+		}
+	}
+	for _, socket := range c.Good[0].Result.Sockets {
+		p.rtt = cmp.Or(p.rtt, socket.MinRTT)
+	}
+	return p
+}
+
+func hubOf(e *analysis.Experiment) string {
+	if len(e.Design.Roles) == 0 {
+		return ""
+	}
+	return testbed.Hub(e.Design.Roles)
+}
+
+type evidence struct {
+	*analysis.Cell
+	path
+	headline *analysis.Sample
+}
+
+// mean averages something over the cell's good runs.
+func (v evidence) mean(of func(analysis.Trial) float64) float64 {
+	sum := 0.0
+	for _, trial := range v.Good {
+		sum += of(trial)
+	}
+	return sum / float64(len(v.Good))
+}
+
+func (v evidence) value(m measure.Metric) float64 {
+	if s := v.Sample(m); s != nil {
+		return s.Mean
+	}
+	return 0
+}
+
+func rate(v float64) string { return scale.Quantity(v, measure.BitsPerSecond) }
+
+func duration(d time.Duration) string { return words.Exact(d.Seconds(), measure.Seconds) }
+
+func (v evidence) pace() Cause {
+	asked := float64(v.Flow.Rate) * float64(max(v.Flow.Streams, 1))
+	if asked == 0 || math.Abs(v.headline.Mean/asked-1) > 0.05 {
+		return Cause{}
+	}
+	return Cause{Limit: "its own pace", Evidence: "it was asked to send " + words.Exact(asked, measure.BitsPerSecond)}
+}
+
+func (v evidence) link() Cause {
+	if v.Rate == 0 {
+		return Cause{}
+	}
+	carried, who := v.headline.Mean, "its payload"
+	for _, name := range []string{measure.TotalUp, measure.TotalDown} {
+		total := v.Test.Cell(name, v.Levels)
+		if total != nil && total.Sample(measure.Throughput) != nil && (name == measure.TotalDown) == v.down() {
+			carried, who = total.Sample(measure.Throughput).Mean, "all streams' payload"
+		}
+	}
+	used := carried / float64(v.Rate)
+	if used < fullLink || used > 1.02 {
+		return Cause{}
+	}
+	return Cause{Limit: "link rate", Evidence: fmt.Sprintf("%s filled %s of %s", who, words.Percent(used), v.Rate)}
+}
+
+// down reports whether the flow's data came from behind the bottleneck.
+func (v evidence) down() bool {
+	if lab := v.Good[0].Run.Path; lab != nil && len(lab.RTT) > 0 {
+		_, near := lab.RTT[sender(v.Flow)]
+		return !near
+	}
+	return sender(v.Flow) == "server"
+}
+
+func (v evidence) window() Cause {
+	if v.rtt < longPath || v.Flow.Protocol != measure.TCP {
+		return Cause{}
+	}
+	held := v.mean(func(t analysis.Trial) float64 {
+		most := 0.0
+		for _, s := range t.Result.Sockets {
+			most = max(most, s.WindowLimited+s.BufferLimited)
+		}
+		return min(most, 1)
+	})
+	var signs []string
+	if window := v.Flow.Window; window > 0 {
+		bound := 8 * float64(window) * float64(max(v.Flow.Streams, 1)) / v.rtt.Seconds()
+		// Linux doubles a buffer and spends up to half of it on bookkeeping.
+		if share := v.headline.Mean / bound; share > 0.85 && share < 2.05 && (held >= 0.5 || v.Loss == 0 && v.value(measure.Retransmits) == 0) {
+			signs = append(signs, fmt.Sprintf("%s per %s is %s", window*measure.Size(max(v.Flow.Streams, 1)), duration(v.rtt), rate(bound)))
+		}
+	}
+	if held >= 0.5 {
+		signs = append(signs, "the sender waited for room "+words.Percent(held)+" of the time")
+	}
+	if len(signs) == 0 {
+		return Cause{}
+	}
+	return Cause{Limit: "window", Evidence: strings.Join(signs, "; ")}
+}
+
+// loss blames random loss only for the algorithms that back off at each one.
+func (v evidence) loss() Cause {
+	resent, algorithm := v.value(measure.Retransmits), congestion(v.Cell, sender(v.Flow))
+	if v.Loss == 0 || resent < 3 || algorithm != "reno" && algorithm != "newreno" && algorithm != "cubic" {
+		return Cause{}
+	}
+	return Cause{Limit: "loss", Evidence: fmt.Sprintf("the path lost %s of packets, and %s resent %s a run",
+		words.Exact(v.Loss, measure.Ratio), algorithm, scale.Quantity(resent, measure.Count))}
+}
+
+// cpu keeps silent in the lab on a long path, where the link's own work, on
+// the same CPUs, says nothing of the endpoints.
+func (v evidence) cpu() Cause {
+	if v.value(measure.Retransmits) > 0 && v.rtt >= longPath || v.Flow.Idle+v.Flow.Interval > 0 {
+		return Cause{}
+	}
+	for _, role := range []string{v.Flow.From, v.Flow.To} {
+		busiest := v.mean(func(t analysis.Trial) float64 { return load(t.Run, role).Busiest })
+		if v.Good[0].Run.Path != nil {
+			role = "the lab's machine"
+		}
+		if busiest >= busyCPU {
+			return Cause{Limit: "CPU", Evidence: fmt.Sprintf("the busiest CPU of %s was %s busy", role, words.Percent(busiest))}
+		}
+	}
+	return Cause{}
+}
+
+func load(run *record.Run, role string) testbed.Load {
+	if l := run.Hosts[role].Load; l != nil {
+		return *l
+	}
+	return testbed.Load{}
+}
+
+// queue explains a small probe's delay beside a stream that fills the link.
+func (v evidence) queue() Cause {
+	extra := v.headline.Mean - v.rtt.Seconds()
+	small := v.Flow.Type != measure.Connect && max(v.Flow.Request, v.Flow.Response) < 1400
+	if !small || v.Rate == 0 || extra < 0.1*v.rtt.Seconds() {
+		return Cause{}
+	}
+	for _, name := range v.Test.Flows {
+		if c := v.Test.Cell(name, v.Levels); c != nil && c.Sample(measure.Throughput) != nil && c.Sample(measure.Throughput).Mean > 0 {
+			return Cause{Limit: "queueing", Evidence: fmt.Sprintf("beside a stream, it was %s above the idle %s: %s round trips",
+				scale.Quantity(extra, measure.Seconds), duration(v.rtt), v.trips())}
+		}
+	}
+	return Cause{}
+}
+
+func (v evidence) trips() string { return fmt.Sprintf("%.1f", v.headline.Mean/v.rtt.Seconds()) }
+
+func (v evidence) roundTrips() Cause {
+	cause := Cause{Evidence: fmt.Sprintf("%s is %s round trips of %s", scale.Quantity(v.headline.Mean, measure.Seconds), v.trips(), duration(v.rtt))}
+	if trips := v.headline.Mean / v.rtt.Seconds(); trips > 0.5 && math.Abs(trips-math.Round(trips)) < 0.15 {
+		cause.Limit = "round trips"
+	}
+	return cause
+}
+
+// socket is what the kernel said, in the cell's first good run, of the flow's
+// end on a role.
+func socket(c *analysis.Cell, role string) measure.Socket {
+	for _, s := range c.Good[0].Result.Sockets {
+		if s.End == measure.Client && role == c.Flow.From || s.End == measure.Server && role == c.Flow.To {
+			return s
+		}
+	}
+	return measure.Socket{}
+}
+
+func congestion(c *analysis.Cell, role string) string {
+	return cmp.Or(socket(c, role).Congestion, c.Flow.Congestion)
+}

@@ -1,0 +1,94 @@
+package figure
+
+import (
+	"math"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+
+	"runexp/reports/scale"
+)
+
+// Axis describes one axis.
+type Axis struct {
+	Label string
+	// Log asks for a logarithmic scale; all values must then be positive.
+	Log bool
+	// Zero makes a linear axis include zero.
+	Zero bool
+	// Ticks are a factor's levels, ascending. Without them the ticks fall on
+	// round numbers.
+	Ticks []Tick
+}
+
+// Tick is a labelled place on an axis.
+type Tick struct {
+	At    float64
+	Label string
+}
+
+func (a Axis) apply(to *plot.Axis, span extent, steps int) {
+	to.Label.Text, to.Label.Padding, to.Padding = clip(a.Label, 44), 4, 0
+	to.Label.TextStyle.Font, to.Tick.Label.Font = sans, sans
+	to.Tick.Label.Font.Size, to.Tick.Length = fontSize-1, 4
+	if a.Log {
+		to.Scale = plot.LogScale{}
+	}
+	var ticks plot.ConstantTicks
+	if n := len(a.Ticks); n > 0 {
+		for _, t := range a.Ticks {
+			ticks = append(ticks, plot.Tick{Value: t.At, Label: clip(t.Label, 24)})
+		}
+		// Half a step to either side keeps marks off the frame.
+		first, last, gaps := a.Ticks[0].At, a.Ticks[n-1].At, float64(max(n-1, 1))
+		pad := max((last-first)/gaps/2, math.SmallestNonzeroFloat32)
+		to.Min, to.Max = first-pad, last+pad
+		if a.Log {
+			pad = math.Pow(last/first, 0.5/gaps)
+			to.Min, to.Max = first/pad, last*pad
+		}
+	} else {
+		for _, at := range a.roundNumbers(span, steps) {
+			ticks = append(ticks, plot.Tick{Value: at, Label: scale.Round(at)})
+		}
+		to.Min, to.Max = ticks[0].Value, ticks[len(ticks)-1].Value
+	}
+	to.Tick.Marker = ticks
+}
+
+func (a Axis) roundNumbers(span extent, steps int) []float64 {
+	if a.Log {
+		return scale.LogSteps(span.low, span.high)
+	}
+	if a.Zero {
+		span.add(0)
+	}
+	if span.low == span.high {
+		span.add(span.high + 1)
+	}
+	return scale.Steps(span.low, span.high, steps)
+}
+
+// makeRoom keeps the labels of a horizontal axis apart: it slants them if
+// they do not fit side by side, and drops some if they still do not.
+func makeRoom(a *plot.Axis, length vg.Length) {
+	ticks, _ := a.Tick.Marker.(plot.ConstantTicks)
+	place := func(t plot.Tick) vg.Length { return vg.Length(a.Norm(t.Value)) * length }
+	crowded := false
+	for i := 1; i < len(ticks); i++ {
+		need := (a.Tick.Label.Width(ticks[i-1].Label)+a.Tick.Label.Width(ticks[i].Label))/2 + 3
+		crowded = crowded || place(ticks[i])-place(ticks[i-1]) < need
+	}
+	if !crowded {
+		return
+	}
+	a.Tick.Label.Rotation, a.Tick.Label.XAlign, a.Tick.Label.YAlign = math.Pi/5, text.XRight, text.YTop
+	for i, last := 1, ticks[0]; i < len(ticks); i++ {
+		if place(ticks[i])-place(last) < 1.5*fontSize {
+			ticks[i].Label = ""
+		} else {
+			last = ticks[i]
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"runexp/remote/measure"
+	"runexp/reports/analysis"
+	"runexp/reports/document"
+	"runexp/reports/stats"
+	"runexp/reports/words"
+)
+
+// mostTold is the number of comparisons or cells that get a sentence each. More
+// are summed up.
+const mostTold = 3
+
+// findings says in sentences what each factor did to each headline metric.
+func (r *Report) findings() document.Document {
+	var list document.List
+	for _, p := range r.panels {
+		flows := group(p.cells, dimension{index: flowIndex})
+		for _, cells := range flows {
+			if analysis.Total(cells[0].Flow.Name) {
+				continue
+			}
+			told := len(list.Items)
+			tell := func(text string, touched ...*analysis.Cell) {
+				list.Items = append(list.Items, document.Item{Lead: words.Flow(cells[0]), Text: text + r.see(touched, p.metric)})
+			}
+			for factor := range p.test.Factors {
+				of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool {
+					return c.Factor != factor || c.Candidate.Cell.Flow.Name != cells[0].Flow.Name
+				})
+				if len(of) > max(mostTold/len(flows), 1) {
+					tell(r.overview(p, of), cells...)
+					continue
+				}
+				for _, c := range of {
+					tell(r.finding(p, c), c.Baseline.Cell, c.Candidate.Cell)
+				}
+			}
+			if len(list.Items) == told {
+				tell(r.values(p, cells), cells...)
+			}
+		}
+	}
+	if len(list.Items) == 0 {
+		return document.Document{document.Paragraph("No run has been recorded.")}
+	}
+	return document.Document{list}
+}
+
+// finding tells one comparison.
+func (r *Report) finding(p *panel, c *analysis.Comparison) string {
+	base, cell := c.Baseline.Cell, c.Candidate.Cell
+	opening := fmt.Sprintf("With %s = %s rather than %s%s,", p.test.Factors[c.Factor].Name, cell.Level(c.Factor).Label,
+		base.Level(c.Factor).Label, words.After(", at ", words.Cell(cell, c.Factor)))
+	means := mean(c.Candidate, p.scale) + " against " + mean(c.Baseline, p.scale)
+	value, interval := change(c, p.scale)
+	switch {
+	case math.IsNaN(c.P):
+		return fmt.Sprintf("%s %s was %s, which a single %s cannot confirm.", opening, p.what(), means, words.Observation(r.e))
+	case c.Verdict == stats.Same:
+		return fmt.Sprintf("%s %s was the same within %s (95%% interval %s): %s.", opening, p.what(), tolerance(r.e), interval, means)
+	case c.Verdict == stats.Inconclusive:
+		return fmt.Sprintf("%s the change of %s in %s is inconclusive (95%% interval %s): %s. %s",
+			opening, value, p.what(), interval, means, r.settle(c, "it"))
+	default:
+		return fmt.Sprintf("%s %s was %s: %s.", opening, p.what(), effect(c, p.scale), means)
+	}
+}
+
+// overview sums up one factor's comparisons, and tells the largest rise and
+// the largest fall.
+func (r *Report) overview(p *panel, all []*analysis.Comparison) string {
+	factor := p.test.Factors[all[0].Factor]
+	by := map[stats.Verdict][]*analysis.Comparison{}
+	for _, c := range all {
+		by[c.Verdict] = append(by[c.Verdict], c)
+	}
+	var tally []string
+	for _, v := range []stats.Verdict{stats.Higher, stats.Lower, stats.Same, stats.Inconclusive} {
+		name := string(v)
+		if v == stats.Same {
+			name = "the same within " + tolerance(r.e)
+		}
+		if n := len(by[v]); n == len(all) {
+			tally = append(tally, "all are "+name)
+		} else if n > 0 {
+			tally = append(tally, fmt.Sprintf("%d %s %s", n, map[bool]string{true: "is", false: "are"}[n == 1], name))
+		}
+	}
+	count := fmt.Sprintf("of %d comparisons with %s, %s.", len(all), factor.Levels[0].Label, words.List(tally, "and"))
+	text := fmt.Sprintf("The factor %s changed %s: %s", factor.Name, p.what(), count)
+	switch open := by[stats.Inconclusive]; {
+	case len(by[stats.Same]) == len(all):
+		return fmt.Sprintf("The factor %s made no difference to %s: %s", factor.Name, p.what(), count)
+	case len(open)+len(by[stats.Same]) == len(all) && math.IsNaN(largest(open).P):
+		return fmt.Sprintf("%s This is the largest of %d changes with %s.", r.finding(p, largest(open)), len(all), factor.Name)
+	case len(open)+len(by[stats.Same]) == len(all):
+		value, interval := change(largest(open), p.scale)
+		return fmt.Sprintf("The factor %s had no clear effect on %s: %s %s", factor.Name, p.what(), count,
+			r.settle(largest(open), fmt.Sprintf("the largest change, %s (95%% interval %s)", value, interval)))
+	case steady(all, stats.Higher):
+		text = fmt.Sprintf("The %s rose at every step of %s.", p.what(), factor.Name)
+	case steady(all, stats.Lower):
+		text = fmt.Sprintf("The %s fell at every step of %s.", p.what(), factor.Name)
+	}
+	for _, some := range [][]*analysis.Comparison{by[stats.Higher], by[stats.Lower]} {
+		if len(some) > 0 {
+			text += " " + r.finding(p, largest(some))
+		}
+	}
+	return text
+}
+
+// largest finds the largest relative change, whichever way it goes.
+func largest(some []*analysis.Comparison) *analysis.Comparison {
+	size := func(c *analysis.Comparison) float64 {
+		return math.Abs(c.Difference) / (math.Abs(c.Baseline.Mean) + math.Abs(c.Candidate.Mean))
+	}
+	return slices.MaxFunc(some, func(a, b *analysis.Comparison) int { return cmp.Compare(size(a), size(b)) })
+}
+
+// steady reports whether some comparisons with one baseline climb a numeric
+// factor, each with the verdict and with an interval clear of the one before.
+func steady(all []*analysis.Comparison, verdict stats.Verdict) bool {
+	last := all[0].Baseline
+	for _, c := range all {
+		from, to := last.Cell.Level(c.Factor).Number, c.Candidate.Cell.Level(c.Factor).Number
+		clear := verdict == stats.Higher && c.Candidate.Low() > last.High() || verdict == stats.Lower && c.Candidate.High() < last.Low()
+		if c.Baseline != all[0].Baseline || c.Verdict != verdict || from == nil || to == nil || *to <= *from || !clear {
+			return false
+		}
+		last = c.Candidate
+	}
+	return true
+}
+
+// values tells a flow's results where nothing can be compared.
+func (r *Report) values(p *panel, cells []*analysis.Cell) string {
+	var told []string
+	for _, c := range cells {
+		at := words.After(" at ", words.Cell(c))
+		if s := c.Sample(p.metric); s != nil {
+			if _, from, to := estimate(p.scale, s.Mean, s.Low(), s.High()); from != "" {
+				at = fmt.Sprintf(" (%s interval %s to %s)%s", confidence(r.e), from, to, at)
+			}
+			told = append(told, mean(s, p.scale)+at)
+		} else if b, timed := medianBucket(c.Histogram()); timed {
+			told = append(told, fmt.Sprintf("between %s and %s%s", words.Exact(b.Low().Seconds(), measure.Seconds), words.Exact(b.High().Seconds(), measure.Seconds), at))
+		}
+	}
+	if samples := samplesOf(cells, p.metric); len(samples) > mostTold {
+		byMean := func(a, b *analysis.Sample) int { return cmp.Compare(a.Mean, b.Mean) }
+		return fmt.Sprintf("The %s ranged from %s to %s over %s.", p.what(),
+			mean(slices.MinFunc(samples, byMean), p.scale), mean(slices.MaxFunc(samples, byMean), p.scale), words.Count(len(samples), "cell"))
+	}
+	if len(told) == 0 {
+		return "No run gave a figure."
+	}
+	return fmt.Sprintf("The %s was %s.", p.what(), words.List(told, "and"))
+}
+
+// medianBucket serves where a tool printed a histogram and nothing else.
+func medianBucket(histogram []measure.Bucket) (measure.Bucket, bool) {
+	rest := analysis.Timings(histogram)
+	for _, b := range histogram {
+		if rest -= 2 * b.Count(); rest <= 0 {
+			return b, true
+		}
+	}
+	return measure.Bucket{}, false
+}

@@ -1,0 +1,194 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"runexp/engine/record"
+	"runexp/remote/measure"
+	"runexp/reports/analysis"
+	"runexp/reports/diagnose"
+	"runexp/reports/document"
+	"runexp/reports/words"
+)
+
+// compose puts the report together, and names its tables and figures.
+func (r *Report) compose() {
+	d := r.e.Design
+	r.add(document.Heading{Level: 1, Text: cmp.Or(d.Title, d.Name)})
+	for text := range strings.SplitSeq(d.Description, "\n\n") {
+		if strings.TrimSpace(text) != "" {
+			r.add(document.Paragraph(text))
+		}
+	}
+	r.add(document.Paragraph(r.scope()))
+	r.section("Findings", slices.Concat(r.findings(), r.claims()))
+	for _, t := range r.e.Tests {
+		r.add(document.Heading{Level: 2, Text: "Test: " + t.Name})
+		r.add(r.describe(t)...)
+		for _, p := range r.panels {
+			if p.test == t {
+				r.show(p)
+			}
+		}
+	}
+	r.section("Why", r.why())
+	doubts := document.Block(document.Paragraph("None: no run failed or was flagged, and none stands apart."))
+	if len(r.doubts) > 0 {
+		doubts = r.doubtList()
+	}
+	r.section("Doubts", document.Document{doubts})
+	r.section("Method", r.method())
+}
+
+func (r *Report) add(blocks ...document.Block) { r.document = append(r.document, blocks...) }
+
+func (r *Report) section(title string, body document.Document) {
+	r.add(document.Heading{Level: 2, Text: title})
+	r.add(body...)
+}
+
+// scope says at a glance what the figures rest on.
+func (r *Report) scope() string {
+	text := words.Count(len(r.e.Runs), "run")
+	if r.e.Manifest.Origin == record.Imported {
+		return text + ", imported from the output of other tools."
+	}
+	if r.emulated() {
+		text += " on an emulated path"
+	} else {
+		text += " on " + words.Count(len(r.e.Design.Roles), "real host")
+	}
+	text += ", " + r.e.Manifest.Started.UTC().Format("2 January 2006") + "."
+	if r.e.Unfinished() {
+		text += " The experiment is unfinished."
+	}
+	return text
+}
+
+func (r *Report) emulated() bool {
+	return slices.ContainsFunc(r.e.Manifest.Testbeds, func(b record.Testbed) bool { return b.Emulated })
+}
+
+// show adds a panel's tables and figures.
+func (r *Report) show(p *panel) {
+	name, metric := p.name(), string(p.metric)
+	if p.tabular() {
+		r.add(r.named(r.results(p, r.companions(p)), name, metric))
+	}
+	r.draw(r.means(p), name, metric)
+	for _, d := range p.dimensions {
+		of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool { return c.Factor != d.index })
+		if len(of) > 0 {
+			r.add(r.named(r.contrasts(p, d, of), name, "by", d.Name))
+		}
+	}
+	r.draw(distribution(p), name, "cdf")
+	r.add(textHistograms(p)...)
+	r.draw(course(p), name, "time")
+}
+
+func (r *Report) named(t document.Table, parts ...string) document.Table {
+	t.Name = slug(r.tableNames, parts...)
+	return t
+}
+
+func (r *Report) draw(f picture, parts ...string) {
+	if len(f.Facets) > 0 {
+		name := slug(r.figureNames, parts...)
+		r.figures[name] = f.Figure
+		r.add(document.Image{Path: figuresDir + "/" + name + ".svg", Caption: f.caption})
+	}
+}
+
+// why tabulates what limited each cell, and tells of factors that could not act.
+func (r *Report) why() document.Document {
+	var body document.Document
+	for _, t := range r.e.Tests {
+		dimensions := dimensionsOf(t.Cells)
+		table := document.Table{Columns: append(labelColumns(dimensions),
+			document.Column{Heading: "limited by"}, document.Column{Heading: "evidence", Kind: document.Prose})}
+		for _, c := range t.Cells {
+			if cause := diagnose.Limit(r.e, c); cause.Evidence != "" {
+				table.Rows = append(table.Rows, append(labels(c, dimensions), cause.Limit, cause.Evidence))
+			}
+		}
+		table.Rows, table.Caption = abridge(table.Rows, "")
+		table.Caption = t.Name + ": what limited each cell, where the evidence is clear." + table.Caption
+		if len(table.Rows) > 0 {
+			body = append(body, r.named(table, t.Name, "why"))
+		}
+		for _, sentence := range diagnose.Inert(r.e, t) {
+			body = append(body, document.Paragraph(sentence))
+		}
+	}
+	if len(body) == 0 {
+		return document.Document{document.Paragraph("The record holds no clear evidence of what limited these results.")}
+	}
+	return body
+}
+
+func (r *Report) doubtList() document.List {
+	list := document.List{Numbered: true}
+	for _, d := range r.doubts {
+		list.Items = append(list.Items, document.Item{Lead: d.Test, Text: d.Text})
+	}
+	return list
+}
+
+// touching finds the doubts about some metrics of some cells, by index.
+func (r *Report) touching(cells []*analysis.Cell, metrics []measure.Metric) []int {
+	var found []int
+	for _, c := range cells {
+		for _, i := range r.doubted[c] {
+			only := r.doubts[i].Metrics
+			if only == nil || slices.ContainsFunc(metrics, func(m measure.Metric) bool { return slices.Contains(only, m) }) {
+				found = append(found, i)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(found)))
+}
+
+// marks gives the numbers of those doubts.
+func (r *Report) marks(cells []*analysis.Cell, metrics ...measure.Metric) []string {
+	var marks []string
+	for _, i := range r.touching(cells, metrics) {
+		marks = append(marks, strconv.Itoa(i+1))
+	}
+	return marks
+}
+
+// see points from a sentence to its doubts.
+func (r *Report) see(cells []*analysis.Cell, m measure.Metric) string {
+	marks := r.marks(cells, m)
+	if len(marks) > 1 {
+		return " See doubts " + words.List(marks, "and") + "."
+	}
+	return words.After(" See doubt ", strings.Join(marks, "")+strings.Repeat(".", len(marks)))
+}
+
+// notes spells out the doubts of a table that stands alone.
+func (r *Report) notes(cells []*analysis.Cell, metrics []measure.Metric) []string {
+	var notes []string
+	for _, i := range r.touching(cells, metrics) {
+		notes = append(notes, fmt.Sprintf("%d. %s", i+1, r.doubts[i].Text))
+	}
+	return notes
+}
+
+// slug makes a file name that is safe everywhere, and unlike those taken.
+func slug(taken map[string]bool, parts ...string) string {
+	plain := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' }
+	base := strings.Join(strings.FieldsFunc(strings.ToLower(strings.Join(parts, "-")), func(r rune) bool { return !plain(r) }), "-")
+	base = fmt.Sprintf("%.100s", cmp.Or(base, "test"))
+	name := base
+	for n := 2; taken[name]; n++ {
+		name = base + "-" + strconv.Itoa(n)
+	}
+	taken[name] = true
+	return name
+}
