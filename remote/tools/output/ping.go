@@ -1,0 +1,110 @@
+package output
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"runexp/remote/measure"
+)
+
+// The lines of iputils, BusyBox and BSD ping. None of them groups digits, so a
+// comma in a time is the decimal mark.
+var (
+	pingBanner  = compile(`^PING(?:6\(| ([^ (]+).*?[ :)](\d+)(?:\(\d+\) bytes| data bytes))`)
+	pingReply   = compile(`^(?:\[[\d.]+\] )?\d+ bytes from .* time=(\d+(?:[.,]\d+)?) ms$`)
+	pingHeading = compile(`^--- (\S+) ping6? statistics`)
+	pingCounts  = compile(`^(\d+) packets transmitted, (\d+) (?:packets )?received`)
+	pingTimes   = compile(`^(?:rtt|round-trip) min/avg/max\S* =`)
+	pingFigures = compile(`= +(\d+[.,]?\d*)/(\d+[.,]?\d*)/(\d+[.,]?\d*)(?:/\S+)? +ms`)
+	pingTrouble = compile(`^ping6?: (?:[^:]+: )?(?:[Uu]nknown host|cannot|bad address|invalid|Name or service|Temporary failure|Operation not permitted|Network is unreachable)`)
+)
+
+// echoes gathers the lines of one ping.
+type echoes struct {
+	Test
+	replies  []float64
+	received int
+	counted  bool
+}
+
+func readPing(lines []line) (tests []Test) {
+	var p *echoes
+	finish := func() {
+		if p != nil {
+			tests = append(tests, p.conclude())
+		}
+		p = nil
+	}
+	open := func(i int) {
+		if p != nil && p.counted {
+			finish()
+		}
+		if p == nil {
+			p = &echoes{Test: begin(lines[i], measure.PingTool)}
+			_, options := commandAbove(lines, i, measure.PingTool)
+			p.Flow.Type, p.Flow.Args = measure.Ping, options.kept("-f", "-Q")
+			p.Flow.Interval, p.Flow.Message = duration(options.amount("-i", "")), size(options.amount("-s", ""))
+		}
+	}
+	for i, l := range lines {
+		if m := pingBanner.find(l.text); m != nil {
+			finish()
+			open(i)
+			p.Host, p.Flow.Message = m[1], measure.Size(whole(m[2]))
+		} else if m := pingReply.find(l.text); m != nil {
+			open(i)
+			p.replies = append(p.replies, milliseconds(m[1]))
+		} else if m := pingHeading.find(strings.TrimPrefix(l.text, "^C")); m != nil {
+			open(i)
+			p.Host = cmp.Or(p.Host, m[1])
+		} else if m := pingCounts.find(l.text); m != nil {
+			open(i)
+			p.count(whole(m[1]), whole(m[2]))
+		} else if pingTimes.in(l.text) {
+			if p == nil || !p.counted {
+				open(i)
+			}
+			p.times(l.text + " " + lines[min(i+1, len(lines)-1)].text) // a mailer may have wrapped it
+			finish()
+		} else if p == nil && pingTrouble.in(l.text) {
+			tests = append(tests, refusal(l, measure.PingTool))
+		}
+	}
+	finish()
+	return tests
+}
+
+func milliseconds(text string) float64 { return number(strings.Replace(text, ",", ".", 1), milli) }
+
+func (p *echoes) count(sent, received int) {
+	p.counted, p.received = true, received
+	if sent == 0 || received > sent {
+		p.refuse(errors.New("the counts of packets give no loss"))
+		return
+	}
+	p.Result.Values[measure.Loss] = float64(sent-received) / float64(sent)
+}
+
+func (p *echoes) times(text string) {
+	m := pingFigures.find(text)
+	if m == nil {
+		p.refuse(errors.New("the line of round-trip times is cut short or changed"))
+		return
+	}
+	v := p.Result.Values
+	v[measure.RTTMin], v[measure.RTTMean], v[measure.RTTMax] = milliseconds(m[1]), milliseconds(m[2]), milliseconds(m[3])
+}
+
+func (p *echoes) conclude() Test {
+	v := p.Result.Values
+	if len(v) == 0 {
+		p.refuse(errors.New("ping's closing statistics are missing"))
+	}
+	// Percentiles need every reply, and a post often shows only some.
+	if _, timed := v[measure.RTTMean]; timed && p.received > 0 && len(p.replies) == p.received {
+		v[measure.RTTP50], v[measure.RTTP99] = percentile(p.replies, 0.5), percentile(p.replies, 0.99)
+		confine(v, measure.RTTMin, measure.RTTMax, measure.RTTP50, measure.RTTP99)
+	}
+	return p.Test
+}
