@@ -25,7 +25,7 @@ type server struct {
 	conclude func(context.Context, measure.Tally) (measure.Result, error)
 	// If set, recall ends a server that has forked, and tidy removes its files.
 	recall, tidy func()
-	stopped  sync.Once
+	stopped      sync.Once
 }
 
 // startLimit is how long a server may take to become ready.
