@@ -145,6 +145,13 @@ func (r *reader) connect(roles []*role, o Options) []Host {
 		at.column += len([]rune(name)) + 1
 		destination.read(r, &node{place: at, form: scalar, text: o.Destinations[name]}, new(string))
 	}
+	if o.Unplaced && len(o.Destinations) == 0 && slices.ContainsFunc(hosts, func(h Host) bool { return h.SSH == "" }) {
+		for i, h := range hosts {
+			if h.SSH == testbed.Local {
+				hosts[i].SSH = ""
+			}
+		}
+	}
 	reached := slices.IndexFunc(hosts, func(h Host) bool { return h.SSH != "" })
 	for i, h := range hosts {
 		if reached >= 0 && h.SSH == "" {

@@ -28,6 +28,9 @@ type Options struct {
 	design.Overrides
 	HostsName    string            // names Overrides.Hosts in errors
 	Destinations map[string]string // from --host, by role
+	// Unplaced says that the destinations have been withheld. Roles that are
+	// `local` then join the others in the lab, unless those are given anew.
+	Unplaced bool
 }
 
 // Spec is an experiment with every factor resolved.

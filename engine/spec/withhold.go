@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -43,7 +44,7 @@ func Withhold(text []byte) (public []byte, withheld []string, err error) {
 // Redact is [Withhold], but gives the values too.
 func Redact(text []byte) ([]byte, []Secret, error) {
 	var ps problems
-	if documents, err := decode(text); err == nil && len(documents) == 0 {
+	if blank(text) {
 		return commentedSecret.ReplaceAll(text, []byte("${1}"+Withheld)), nil, nil
 	}
 	// Building the tree proves that its aliases are few enough to follow.
@@ -68,6 +69,7 @@ func Redact(text []byte) ([]byte, []Secret, error) {
 // redactor works on the library's nodes, which keep comments and anchors.
 type redactor struct {
 	secrets   []Secret
+	names     []*regexp.Regexp    // the secrets as words, to be found in comments
 	hosts     map[*yaml.Node]bool // the mappings that hold a host's keys
 	private   map[*yaml.Node]bool // the scalars that hold a secret
 	commented bool                // a comment held one
@@ -127,6 +129,10 @@ func (w *redactor) spare(n *yaml.Node) {
 func (w *redactor) host(role string, host *yaml.Node) {
 	eachPair(host, func(in *yaml.Node, key string, value *yaml.Node) {
 		if isSecret(key, value) {
+			if !w.private[value] && value.Value != role && value.Value != "" {
+				host := value.Value[strings.LastIndex(value.Value, "@")+1:]
+				w.names = append(w.names, regexp.MustCompile(`\b(`+regexp.QuoteMeta(value.Value)+`|`+regexp.QuoteMeta(cmp.Or(host, value.Value))+`)\b`))
+			}
 			w.hosts[in], w.private[value] = true, true
 			w.secrets = append(w.secrets, Secret{role, key, value.Value})
 		}
@@ -142,6 +148,9 @@ func isSecret(key string, value *yaml.Node) bool {
 func (w *redactor) edit(n *yaml.Node, kept map[*yaml.Node]bool) {
 	for _, comment := range []*string{&n.HeadComment, &n.LineComment, &n.FootComment} {
 		public := commentedSecret.ReplaceAllString(*comment, "${1}"+Withheld)
+		for _, name := range w.names {
+			public = name.ReplaceAllString(public, Withheld)
+		}
 		w.commented, *comment = w.commented || public != *comment, public
 	}
 	if n.Kind == yaml.AliasNode && !kept[n.Alias] { // its anchor went with a secret
