@@ -1,0 +1,154 @@
+// Package agent is the program that runs on every host. It answers the calls
+// of package wire on its standard streams, supervises the workers that measure,
+// and leaves the host as it found it: after each run, when its input closes,
+// on a signal, and when the controller falls silent.
+package agent
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"runexp/remote/endpoint"
+	"runexp/remote/host"
+	"runexp/remote/self"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+	"runexp/remote/worker"
+)
+
+// Dispatch becomes the agent or one of its children if this process was started
+// as one, and otherwise returns.
+func Dispatch() {
+	self.Become(self.Agent, main)
+	self.Become(self.Worker, worker.Main)
+	self.Become(self.Peer, endpoint.Peer)
+}
+
+func main([]string) error {
+	// Signals stay caught to the end, so that a second one, or a write to a
+	// closed connection, cannot cut a restore short.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
+	defer stop()
+	sys, err := host.Native()
+	if err != nil {
+		return err
+	}
+	return serve(ctx, os.Stdin, os.Stdout, sys)
+}
+
+// Serve is an agent for the given system, on the given streams.
+func Serve(in io.Reader, out io.Writer, sys host.System) error {
+	return serve(context.Background(), in, out, sys)
+}
+
+// agent serves one call at a time, so only the watchdog needs locks.
+type agent struct {
+	sys    host.System
+	host   *host.Host // nil until claimed
+	login  wire.Login
+	dog    watchdog
+	run    *run              // nil between runs
+	spares []*worker.Process // started ahead, for built-in ends
+}
+
+func serve(ctx context.Context, in io.Reader, out io.Writer, sys host.System) error {
+	a := &agent{sys: sys}
+	h := wire.Handlers{}
+	wire.Hello.Handle(h, a.hello)
+	wire.Claim.Handle(h, a.claim)
+	wire.Locate.Handle(h, a.locate)
+	wire.Source.Handle(h, source)
+	handle(a, h, wire.Facts, func(_ context.Context, t testbed.Traffic) (testbed.Facts, error) {
+		return a.host.Facts(t), nil
+	})
+	handle(a, h, wire.CheckHost, a.checkHost)
+	handle(a, h, wire.CheckEnds, a.checkEnds)
+	handle(a, h, wire.CheckBoot, func(_ context.Context, b testbed.Boot) (wire.None, error) {
+		return wire.None{}, a.host.CheckBoot(b)
+	})
+	handle(a, h, wire.Reboot, func(_ context.Context, b testbed.Boot) (wire.None, error) {
+		return wire.None{}, a.host.Reboot(b)
+	})
+	handle(a, h, wire.VerifyBoot, func(_ context.Context, b testbed.Boot) ([]testbed.Change, error) {
+		return a.host.VerifyBoot(b)
+	})
+	handle(a, h, wire.Prepare, a.prepare)
+	handle(a, h, wire.Serve, a.startServers)
+	handle(a, h, wire.Drive, a.drive)
+	handle(a, h, wire.Collect, a.collect)
+	handle(a, h, wire.Finish, a.finish)
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go a.dog.watch(ctx, stop)
+	h.Serve(ctx, in, out, a.dog.hear)
+
+	if a.host == nil {
+		return nil
+	}
+	err := a.endRun()
+	for _, spare := range a.spares {
+		spare.Stop()
+	}
+	return errors.Join(err, a.host.Release())
+}
+
+// handle registers a call that needs the host claimed.
+func handle[Q, A any](a *agent, h wire.Handlers, op wire.Op[Q, A], serve func(context.Context, Q) (A, error)) {
+	op.Handle(h, func(ctx context.Context, question Q) (answer A, err error) {
+		if a.host == nil {
+			return answer, errors.New("the host has not been claimed")
+		}
+		answer, err = serve(ctx, question)
+		return answer, markRoot(err)
+	})
+}
+
+func markRoot(err error) error {
+	if errors.Is(err, host.ErrNeedsRoot) {
+		return wire.NeedsRoot(err)
+	}
+	return err
+}
+
+func (a *agent) hello(context.Context, wire.None) (wire.Greeting, error) {
+	g := wire.Greeting{Login: wire.Login{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Env: os.Environ()}}
+	g.Hostname, _ = os.Hostname()
+	groups, err := os.Getgroups()
+	if err != nil {
+		return g, err
+	}
+	for _, group := range groups {
+		g.Login.Groups = append(g.Login.Groups, uint32(group))
+	}
+	g.Identity, err = host.Identify(a.sys)
+	return g, err
+}
+
+func (a *agent) claim(_ context.Context, c wire.Claiming) (found wire.Claimed, err error) {
+	a.login = c.Login
+	if a.host == nil {
+		h, undone, err := host.Claim(a.sys, c.Claim, a.teardown)
+		if found.Undone = undone; err != nil {
+			return found, markRoot(err)
+		}
+		a.host = h
+	}
+	found.Boot, err = a.host.BootState()
+	return found, markRoot(err)
+}
+
+// teardown runs a teardown to its end, whatever has become of the controller.
+func (a *agent) teardown(s testbed.Shell) error {
+	w, err := worker.Start(&a.login)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	_, err = w.Shell(context.Background(), s)
+	return err
+}

@@ -1,0 +1,215 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+	"runexp/remote/worker"
+)
+
+// run is what the agent holds from Prepare to Finish.
+type run struct {
+	ends     []end
+	setups   []*worker.Process // kept, so that what a setup started lasts the run
+	prepared bool
+	before   testbed.Counters
+}
+
+type end struct {
+	wire.Placement
+	*worker.Process
+}
+
+var errNoRun = errors.New("no run has been prepared")
+
+func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prepared, err error) {
+	if err := a.endRun(); err != nil {
+		return done, err
+	}
+	a.run = &run{}
+	if done.Applied, err = a.host.Apply(p.Settings, p.Traffic, p.Teardown); err != nil {
+		return done, err
+	}
+	for _, setup := range p.Setups {
+		w, err := a.hire(&a.login)
+		if err != nil {
+			return done, err
+		}
+		a.run.setups = append(a.run.setups, w)
+		output, err := w.Shell(ctx, setup)
+		if done.Output = append(done.Output, output...); err != nil {
+			return done, fmt.Errorf("setup: %w", err)
+		}
+	}
+	for _, placement := range p.Ends {
+		w, err := a.hire(a.loginFor(placement))
+		if err != nil {
+			return done, err
+		}
+		a.run.ends = append(a.run.ends, end{placement, w})
+		if err := w.Settle(ctx, placement); err != nil {
+			return done, err
+		}
+	}
+	a.run.prepared = true
+	a.dog.excuse(p.Crowded, a.host.Counters)
+	return done, nil
+}
+
+// hire gets a worker: a spare for a built-in end, and otherwise a new one whose
+// group is in the journal before it starts anything.
+func (a *agent) hire(login *wire.Login) (*worker.Process, error) {
+	for login == nil && len(a.spares) > 0 {
+		spare := a.spares[0]
+		if a.spares = a.spares[1:]; spare.Alive() {
+			return spare, nil
+		}
+		spare.Stop()
+	}
+	w, err := worker.Start(login)
+	if err != nil || login == nil {
+		return w, err
+	}
+	if err := a.host.Track(w.Group()); err != nil {
+		w.Stop()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (a *agent) startServers(ctx context.Context, _ wire.None) (wire.Ports, error) {
+	ports, err := each(ctx, a.run, measure.Server, func(ctx context.Context, e end) (uint16, error) {
+		return e.Serve(ctx)
+	})
+	if err == nil {
+		a.run.before, _ = a.host.Counters() // without them the run has no load, and stands
+	}
+	return ports, err
+}
+
+func (a *agent) drive(ctx context.Context, ports wire.Ports) (wire.Outcomes, error) {
+	return each(ctx, a.run, measure.Client, func(ctx context.Context, e end) (measure.Outcome, error) {
+		return e.Drive(ctx, ports[e.Flow])
+	})
+}
+
+func (a *agent) collect(ctx context.Context, tallies wire.Tallies) (c wire.Collected, err error) {
+	after, _ := a.host.Counters()
+	c.Servers, err = each(ctx, a.run, measure.Server, func(ctx context.Context, e end) (measure.Outcome, error) {
+		return e.Finish(ctx, tallies[e.Flow])
+	})
+	if err == nil {
+		c.Load = load(a.run.before, after)
+	}
+	return c, err
+}
+
+// each takes one step at all the run's clients or servers at once. The first
+// failure breaks the others off.
+func each[T any](ctx context.Context, r *run, side measure.End, step func(context.Context, end) (T, error)) (map[int]T, error) {
+	if r == nil || !r.prepared {
+		return nil, errNoRun
+	}
+	var mu sync.Mutex
+	answers := map[int]T{}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, e := range r.ends {
+		if e.End != side {
+			continue
+		}
+		group.Go(func() error {
+			answer, err := step(ctx, e)
+			mu.Lock()
+			defer mu.Unlock()
+			answers[e.Flow] = answer
+			if name := e.Job.Flow.Name; err != nil && name != "" {
+				return fmt.Errorf("flow %s: %w", name, err)
+			}
+			return err
+		})
+	}
+	return answers, group.Wait()
+}
+
+// finish ends the run, and starts the next run's workers while the controller
+// is busy recording this one.
+func (a *agent) finish(context.Context, wire.None) (wire.None, error) {
+	wanted := 0
+	if a.run != nil {
+		for _, e := range a.run.ends {
+			if worker.Builtin(e.Job.Flow) {
+				wanted++
+			}
+		}
+	}
+	failure := a.endRun()
+	for len(a.spares) < wanted {
+		spare, err := worker.Start(nil)
+		if err != nil {
+			break // the next run will try again, and say why
+		}
+		a.spares = append(a.spares, spare)
+	}
+	return wire.None{}, failure
+}
+
+// endRun stops the traffic, checks that the settings held, and restores the
+// host. It does nothing between runs.
+func (a *agent) endRun() error {
+	r := a.run
+	if r == nil {
+		return nil
+	}
+	a.run = nil
+	a.dog.excuse(0, nil)
+	var stopping sync.WaitGroup
+	for _, e := range r.ends {
+		stopping.Go(e.Stop)
+	}
+	stopping.Wait()
+	var slipped error
+	if r.prepared {
+		slipped = a.host.Verify()
+	}
+	err := errors.Join(slipped, a.host.Restore())
+	for _, setup := range r.setups {
+		setup.Stop()
+	}
+	return err
+}
+
+// load is the CPU use between two readings, or nil if they are too close for
+// the kernel's clock ticks to tell.
+func load(before, after testbed.Counters) *testbed.Load {
+	const leastTicks = 20
+	if len(before.CPUs) != len(after.CPUs) {
+		return nil
+	}
+	var l testbed.Load
+	var total float64
+	for i, now := range after.CPUs {
+		was := before.CPUs[i]
+		ticks := float64(now.Total) - float64(was.Total)
+		if ticks < leastTicks {
+			continue // offline, or a very short run
+		}
+		busy := float64(now.Busy) - float64(was.Busy)
+		total += ticks
+		l.CPU += busy
+		l.Steal += float64(now.Steal) - float64(was.Steal)
+		l.Busiest = max(l.Busiest, busy/ticks)
+	}
+	if total == 0 {
+		return nil
+	}
+	l.CPU /= total
+	l.Steal /= total
+	return &l
+}

@@ -1,0 +1,130 @@
+package wire
+
+import (
+	"net/netip"
+	"time"
+
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+)
+
+// The calls that an agent answers at any time.
+const (
+	Hello  Op[None, Greeting]         = "hello"
+	Claim  Op[Claiming, Claimed]      = "claim"
+	Locate Op[Hints, Site]            = "locate"
+	Source Op[netip.Addr, netip.Addr] = "source" // the address from which the host would reach another
+)
+
+// The calls that need a claimed host.
+const (
+	Facts      Op[testbed.Traffic, testbed.Facts] = "facts"
+	CheckHost  Op[[]Wish, testbed.Outlook]        = "check settings"
+	CheckEnds  Op[[]Placement, None]              = "check tools"
+	CheckBoot  Op[testbed.Boot, None]             = "check boot"
+	Reboot     Op[testbed.Boot, None]             = "reboot"
+	VerifyBoot Op[testbed.Boot, []testbed.Change] = "verify boot"
+)
+
+// The five calls of a run, in order. Finish is due once Prepare has been sent.
+const (
+	Prepare Op[Preparation, Prepared] = "prepare"
+	Serve   Op[None, Ports]           = "serve"
+	Drive   Op[Ports, Outcomes]       = "drive"
+	Collect Op[Tallies, Collected]    = "collect"
+	Finish  Op[None, None]            = "finish"
+)
+
+// ShellLimit is the time that a setup or a teardown may take.
+const ShellLimit = 5 * time.Minute
+
+// Greeting is what an agent says of itself.
+type Greeting struct {
+	Identity testbed.Identity
+	Hostname string
+	Login    Login
+}
+
+// Login is the account as which shell commands and outside tools run.
+type Login struct {
+	UID, GID uint32
+	Groups   []uint32
+	Env      []string
+}
+
+// Claiming asks for the host on behalf of a login. An agent started through
+// sudo has lost that login's environment, so the controller hands it back.
+type Claiming struct {
+	testbed.Claim
+	Login Login
+}
+
+// Claimed is the state in which the host was found.
+type Claimed struct {
+	Undone []testbed.Change // what a dead agent had left
+	Boot   testbed.BootState
+}
+
+// Hints are what the controller knows of a host's test address.
+type Hints struct {
+	Address string     // the spec's `address`: a name or a number
+	Dialled netip.Addr // where SSH connected
+	Toward  netip.Addr // another host, for one that SSH did not reach from outside
+}
+
+// Site is where a host takes test traffic.
+type Site struct {
+	Addresses []Address  // the preferred one first, then one of the other family
+	Control   netip.Addr // the host's end of the SSH connection
+}
+
+// Address is one test address.
+type Address struct {
+	Listen netip.Addr // as the host has it
+	Dial   netip.Addr // as others reach it
+}
+
+// Wish is settings with the traffic that they are for.
+type Wish struct {
+	Settings testbed.Settings
+	Traffic  testbed.Traffic
+}
+
+// Placement is one end of one flow on a host.
+type Placement struct {
+	Flow int // the flow's place in its test; the key of all later calls
+	End  measure.End
+	Job  measure.Job
+	CPUs []int
+}
+
+// Preparation is all that a host needs for one run.
+type Preparation struct {
+	Wish
+	Setups   []testbed.Shell
+	Teardown testbed.Shell
+	Ends     []Placement
+	// Crowded is how long the test's traffic may keep heartbeats from the host.
+	Crowded time.Duration
+}
+
+// Prepared is a host ready for a run.
+type Prepared struct {
+	testbed.Applied
+	Output []byte // of the setups
+}
+
+// Ports holds the servers' ports by flow.
+type Ports map[int]uint16
+
+// Tallies holds the clients' tallies by flow.
+type Tallies map[int]measure.Tally
+
+// Outcomes holds one end's outcomes by flow.
+type Outcomes map[int]measure.Outcome
+
+// Collected is what a host knows once the clients have ended.
+type Collected struct {
+	Servers Outcomes
+	Load    *testbed.Load
+}

@@ -1,0 +1,141 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"runexp/remote/measure"
+	"runexp/remote/self"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+)
+
+// patience is the time that a worker gets for any step but the test itself.
+const patience = time.Minute
+
+// Process is a running worker, as its agent sees it.
+type Process struct {
+	pid     int
+	outside bool // it runs somebody else's programs
+	input   io.Closer
+	client  *wire.Client
+	job     measure.Job
+
+	stderr tail
+	exited chan struct{}
+	status error // set before exited closes
+}
+
+// Start starts a worker: for built-in tests as the agent's own user, or, given
+// a login, for other programs as that login.
+func Start(login *wire.Login) (*Process, error) {
+	p := &Process{outside: login != nil, exited: make(chan struct{})}
+	cmd := self.Command(self.Worker)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Stderr, cmd.WaitDelay = &p.stderr, 10*time.Millisecond
+	if login != nil {
+		cmd.Env = login.Env
+		if int(login.UID) != os.Geteuid() {
+			cmd.SysProcAttr.Credential = &syscall.Credential{Uid: login.UID, Gid: login.GID, Groups: login.Groups}
+		}
+	}
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("start a worker: %w", err)
+	}
+	p.pid, p.input = cmd.Process.Pid, input
+	p.client = wire.NewClient(struct {
+		io.Reader
+		io.Writer
+	}{output, input})
+	go func() {
+		p.status = cmd.Wait()
+		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// Group is the ID of the worker's process group.
+func (p *Process) Group() int { return p.pid }
+
+// Alive reports whether the worker can still be called.
+func (p *Process) Alive() bool { return !p.client.Lost() }
+
+// Stop ends the worker with its whole group, and waits for it. It may be
+// called twice.
+func (p *Process) Stop() {
+	_ = p.input.Close()
+	var wait time.Duration
+	if p.outside {
+		wait = 4 * grace
+	}
+	kill := time.AfterFunc(wait, func() { _ = syscall.Kill(-p.pid, syscall.SIGKILL) })
+	defer kill.Stop()
+	select {
+	case <-p.exited:
+	case <-time.After(wait + 5*time.Second): // stuck in the kernel; the restore must not wait
+	}
+}
+
+// Check tells whether an end could run on this host.
+func (p *Process) Check(ctx context.Context, end wire.Placement) error {
+	_, err := call(ctx, p, opCheck, patience, end)
+	return err
+}
+
+// Settle gives the worker its end, and returns when it is ready to start at
+// once.
+func (p *Process) Settle(ctx context.Context, end wire.Placement) error {
+	p.job = end.Job
+	_, err := call(ctx, p, opSettle, patience, end)
+	return err
+}
+
+// Serve starts the server, and returns its port.
+func (p *Process) Serve(ctx context.Context) (uint16, error) {
+	return call(ctx, p, opServe, max(patience, p.job.Limit), wire.None{})
+}
+
+// Drive runs the client against that port.
+func (p *Process) Drive(ctx context.Context, port uint16) (measure.Outcome, error) {
+	return call(ctx, p, opDrive, p.job.Flow.Start+p.job.Limit+3*time.Second, port)
+}
+
+// Finish ends the server.
+func (p *Process) Finish(ctx context.Context, client measure.Tally) (measure.Outcome, error) {
+	return call(ctx, p, opFinish, max(patience, p.job.Limit), client)
+}
+
+// Shell runs a shell command, and returns the end of its output.
+func (p *Process) Shell(ctx context.Context, s testbed.Shell) ([]byte, error) {
+	return call(ctx, p, opShell, wire.ShellLimit+3*time.Second, s)
+}
+
+// call tells a worker that has died or hung from a lost connection to its host.
+func call[Q, A any](ctx context.Context, p *Process, op wire.Op[Q, A], limit time.Duration, question Q) (A, error) {
+	answer, err := op.Call(ctx, p.client, limit, question)
+	if !errors.Is(err, wire.ErrLost) {
+		return answer, err
+	}
+	select {
+	case <-p.exited:
+		first, _, _ := bytes.Cut(p.stderr.bytes(), []byte("\n"))
+		return answer, fmt.Errorf("its process ended early (%w) %.300s", p.status, first)
+	case <-time.After(grace):
+		return answer, fmt.Errorf("its process did not %s within %v", op, limit.Round(time.Second))
+	}
+}

@@ -1,0 +1,148 @@
+// Package worker is the process in which an agent runs one end of a flow or
+// one shell command. A worker leads a process group, and takes that group with
+// it when its input closes, so that nothing outlives the agent. [Start] is the
+// agent's side and [Main] the worker's.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"runexp/remote/endpoint"
+	"runexp/remote/host"
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+	"runexp/remote/tools"
+	"runexp/remote/wire"
+)
+
+// The calls that a worker answers.
+const (
+	opCheck  wire.Op[wire.Placement, wire.None]      = "check"
+	opSettle wire.Op[wire.Placement, wire.None]      = "settle"
+	opServe  wire.Op[wire.None, uint16]              = "serve"
+	opDrive  wire.Op[uint16, measure.Outcome]        = "drive"
+	opFinish wire.Op[measure.Tally, measure.Outcome] = "finish"
+	opShell  wire.Op[testbed.Shell, []byte]          = "shell"
+)
+
+// grace is the time that a worker's children get between SIGTERM and SIGKILL.
+const grace = 500 * time.Millisecond
+
+// Builtin reports whether runexp's own code makes the flow's traffic. All else
+// is somebody else's program, and runs as the login user.
+func Builtin(f measure.Flow) bool { return f.Tool == measure.Builtin && f.Type != measure.Command }
+
+// Objections lists the keys of f that its driver cannot honour.
+func Objections(f measure.Flow) []measure.Objection {
+	if Builtin(f) {
+		return endpoint.Validate(f)
+	}
+	return tools.Validate(f)
+}
+
+func driver(f measure.Flow) measure.Driver {
+	if Builtin(f) {
+		return endpoint.Driver{}
+	}
+	return tools.Driver{}
+}
+
+// worker is the state of the worker process.
+type worker struct {
+	life     context.Context
+	job      measure.Job
+	listener measure.Listener
+	scratch  string
+}
+
+// Main is the body of a worker process. It does not return.
+func Main([]string) error {
+	life, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	w := &worker{life: life}
+	h := wire.Handlers{}
+	opCheck.Handle(h, check)
+	opSettle.Handle(h, w.settle)
+	opServe.Handle(h, w.serve)
+	opDrive.Handle(h, w.drive)
+	opFinish.Handle(h, w.finish)
+	opShell.Handle(h, shell)
+	h.Serve(life, os.Stdin, os.Stdout, func() {})
+
+	// The group is named by this process's ID, so a worker that somebody
+	// started by hand, and that leads none, signals nobody.
+	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM)
+	awaitChildren()
+	_ = os.RemoveAll(w.scratch)
+	return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+}
+
+// awaitChildren gives the worker's children the grace to end by themselves.
+func awaitChildren() {
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {
+			return
+		}
+	}
+}
+
+func check(ctx context.Context, p wire.Placement) (wire.None, error) {
+	err := driver(p.Job.Flow).Check(ctx, p.Job, p.End)
+	if Builtin(p.Job.Flow) && errors.Is(err, fs.ErrPermission) {
+		err = wire.NeedsRoot(err)
+	}
+	return wire.None{}, err
+}
+
+func (w *worker) settle(_ context.Context, p wire.Placement) (_ wire.None, err error) {
+	w.job = p.Job
+	if len(p.CPUs) > 0 {
+		err = host.Pin(p.CPUs)
+	}
+	if err == nil && p.Job.Flow.Type == measure.Command {
+		if w.scratch, err = makeScratch(); err == nil {
+			err = os.Setenv("TMPDIR", w.scratch)
+		}
+	}
+	return wire.None{}, err
+}
+
+func (w *worker) serve(ctx context.Context, _ wire.None) (_ uint16, err error) {
+	// The server outlives this call, but its start can still be broken off.
+	life, cancel := context.WithCancel(w.life)
+	defer context.AfterFunc(ctx, cancel)()
+	if w.listener, err = driver(w.job.Flow).Serve(life, w.job); err != nil {
+		return 0, err
+	}
+	return w.listener.Port(), nil
+}
+
+func (w *worker) drive(ctx context.Context, port uint16) (measure.Outcome, error) {
+	w.job.Port = port
+	select {
+	case <-ctx.Done():
+		return measure.Outcome{}, ctx.Err()
+	case <-time.After(w.job.Flow.Start):
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.job.Limit)
+	defer cancel()
+	outcome, err := driver(w.job.Flow).Drive(ctx, w.job)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("not done within its timeout of %v: %w", w.job.Limit.Round(time.Millisecond), err)
+	}
+	return outcome, err
+}
+
+func (w *worker) finish(ctx context.Context, client measure.Tally) (measure.Outcome, error) {
+	if w.listener == nil {
+		return measure.Outcome{}, nil
+	}
+	return w.listener.Finish(ctx, client)
+}
