@@ -103,6 +103,11 @@ func (c *Client) Patient(on bool) { c.patient.Store(on) }
 // Lost reports whether the client has ended.
 func (c *Client) Lost() bool { return c.life.Err() != nil }
 
+// OnLost calls f with the cause once the client has ended, unless stopped first.
+func (c *Client) OnLost(f func(error)) (stop func() bool) {
+	return context.AfterFunc(c.life, func() { f(context.Cause(c.life)) })
+}
+
 // Call asks one question. The answer counts even beside an error. No reply
 // within the limit ends the client; a cancelled ctx only abandons the call.
 func (op Op[Q, A]) Call(ctx context.Context, c *Client, limit time.Duration, question Q) (A, error) {

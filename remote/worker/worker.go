@@ -74,15 +74,30 @@ func Main([]string) error {
 	opDrive.Handle(h, w.drive)
 	opFinish.Handle(h, w.finish)
 	opShell.Handle(h, shell)
-	h.Serve(life, os.Stdin, os.Stdout, func() {})
+	h.Serve(life, lifeline{}, os.Stdout, func() {})
 
-	// The group is named by this process's ID, so a worker that somebody
-	// started by hand, and that leads none, signals nobody.
-	_ = syscall.Kill(-os.Getpid(), syscall.SIGTERM)
+	signalGroup(syscall.SIGTERM)
 	awaitChildren()
 	_ = os.RemoveAll(w.scratch)
-	return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	signalGroup(syscall.SIGKILL)
+	return nil
 }
+
+// lifeline is the worker's input. Once that has ended the group is killed,
+// even if a driver is stuck.
+type lifeline struct{}
+
+func (lifeline) Read(p []byte) (int, error) {
+	n, err := os.Stdin.Read(p)
+	if err != nil {
+		time.AfterFunc(3*grace, func() { signalGroup(syscall.SIGKILL) })
+	}
+	return n, err
+}
+
+// signalGroup names the group by this process's ID, so a worker that was
+// started by hand, and leads none, signals nobody.
+func signalGroup(sig syscall.Signal) { _ = syscall.Kill(-os.Getpid(), sig) }
 
 // awaitChildren gives the worker's children the grace to end by themselves.
 func awaitChildren() {

@@ -1,0 +1,213 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"runexp/remote/host"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+)
+
+// booted is where a machine stands among an experiment's boots.
+type booted struct {
+	state    testbed.BootState // as last claimed
+	changes  []testbed.Change  // the present boot's settings, as read back
+	rebooted bool              // this fleet has taken it off its normal system
+	missing  error             // it did not come back from a reboot
+}
+
+// ErrOffNormal marks a host found running an experiment's boot settings.
+var ErrOffNormal = errors.New("still on an experiment's boot")
+
+// settle claims a host at first contact, and sees out a reboot that an earlier
+// controller ordered.
+func (m *machine) settle(ctx context.Context) error {
+	if err := m.claim(ctx); err != nil || !m.state.Rebooting {
+		return err
+	}
+	m.say("a reboot is under way; waiting for it")
+	return m.awaitBoot(ctx)
+}
+
+// RequireNormal reports the hosts that are not on their normal system, other
+// than those that the given experiment took off it.
+func (f *Fleet) RequireNormal(except string) error {
+	return f.each(func(m *machine) error {
+		if m.state.Running.Normal() || except != "" && m.state.Experiment == except {
+			return nil
+		}
+		return fmt.Errorf("%w (%s): `runexp restore SPEC --allow-reboot`, or any reboot, brings the normal system back", ErrOffNormal, describe(m.state.Running))
+	})
+}
+
+// BootNormal reboots the hosts that are not on their normal system.
+func (f *Fleet) BootNormal(ctx context.Context) error {
+	return f.each(func(m *machine) error {
+		if m.state.Running.Normal() {
+			return nil
+		}
+		return m.bootNormal(ctx)
+	})
+}
+
+// CheckBoots tells whether each host could boot each of its settings once.
+func (f *Fleet) CheckBoots(ctx context.Context, boots []map[string]testbed.Boot) error {
+	return f.each(func(m *machine) error {
+		var problems []error
+		seen := map[string]bool{}
+		for _, byRole := range boots {
+			b, wanted, err := m.bootOf(byRole)
+			if err == nil && wanted {
+				err = m.mayReboot()
+			}
+			if err != nil {
+				return err
+			}
+			if wanted && firstTime(seen, b) {
+				_, err := ask(ctx, m, wire.CheckBoot, b)
+				problems = append(problems, err)
+			}
+		}
+		return errors.Join(problems...)
+	})
+}
+
+// Boot reboots the named roles in parallel, and checks that each then runs its
+// settings. A host that does not come back is a [*testbed.Unrestored].
+func (f *Fleet) Boot(ctx context.Context, byRole map[string]testbed.Boot) error {
+	return f.each(func(m *machine) error {
+		b, wanted, err := m.bootOf(byRole)
+		if err != nil || !wanted {
+			return err
+		}
+		return m.boot(ctx, b)
+	})
+}
+
+func (m *machine) bootOf(byRole map[string]testbed.Boot) (b testbed.Boot, wanted bool, err error) {
+	for _, role := range m.roles {
+		mine, named := byRole[role]
+		if wanted && named && !b.Equal(mine) {
+			return b, true, errors.New("these roles are one machine, yet want different boot settings")
+		}
+		if named {
+			b, wanted = mine, true
+		}
+	}
+	return b, wanted, nil
+}
+
+// mayReboot refuses a machine whose reboot would take more than itself down.
+func (m *machine) mayReboot() error {
+	here := m.fleet.lab != nil || m.dest == testbed.Local
+	if sys, err := host.Native(); err == nil && !here {
+		own, _ := host.Identify(sys)
+		here = own.Boot == m.identity.Boot
+	}
+	if here {
+		return errors.New("boot settings take a reboot, and runexp never reboots the machine that it runs on, or a lab host: name another with `ssh`")
+	}
+	for _, other := range m.fleet.machines {
+		if other != m && other.identity.Boot == m.identity.Boot {
+			return fmt.Errorf("boot settings take a reboot, and %s runs on the same kernel", other)
+		}
+	}
+	return nil
+}
+
+func (m *machine) boot(ctx context.Context, b testbed.Boot) error {
+	if err := m.mayReboot(); err != nil {
+		return err
+	}
+	if _, err := ask(ctx, m, wire.CheckBoot, b); err != nil {
+		return err
+	}
+	m.say("rebooting into %s", describe(b))
+	m.rebooted, m.changes = true, nil
+	// The order is seen through even if the user interrupts, so that it is known
+	// to have been given. The reboot may cut the answer off.
+	if _, err := call(context.WithoutCancel(ctx), m, wire.Reboot, answerLimit, b); err != nil && !errors.Is(err, wire.ErrLost) {
+		return err
+	}
+	m.state = testbed.BootState{Running: b, Rebooting: true}
+	if err := m.awaitBoot(ctx); err != nil {
+		return err
+	}
+	var err error
+	m.changes, err = ask(ctx, m, wire.VerifyBoot, b)
+	return err
+}
+
+// awaitBoot waits until the host answers with a new boot identity.
+func (m *machine) awaitBoot(ctx context.Context) error {
+	old, was := m.identity.Boot, m.state
+	err := m.retry(ctx, m.fleet.options.RebootTimeout, func(ctx context.Context) error {
+		if err := m.greet(ctx); err != nil {
+			return err
+		}
+		if m.identity.Boot == old {
+			m.hangUp()
+			return errors.New("it has not gone down")
+		}
+		return m.reclaim(ctx)
+	})
+	if err == nil {
+		return nil
+	}
+	m.identity.Boot, m.state = old, was
+	if ctx.Err() != nil {
+		return err
+	}
+	m.missing = offNormal(fmt.Errorf("it was told to reboot, into %s for one boot only, and has not come back: %w; "+
+		"a power cycle boots its normal system, and reboot_timeout sets the wait", describe(was.Running), err))
+	return m.missing
+}
+
+// bootNormal brings the host back to its normal system from wherever it stands.
+func (m *machine) bootNormal(ctx context.Context) error {
+	if m.missing != nil {
+		return m.missing
+	}
+	var err error
+	switch {
+	case m.state.Rebooting:
+		err = m.awaitBoot(ctx)
+	case m.client == nil || m.client.Lost():
+		err = m.retry(ctx, m.fleet.options.RebootTimeout, m.reconnect)
+	}
+	if err == nil && !m.state.Running.Normal() {
+		err = m.boot(ctx, testbed.Boot{})
+	}
+	if err != nil && m.missing == nil {
+		return offNormal(err)
+	}
+	m.rebooted = err != nil
+	return err
+}
+
+func offNormal(cause error) error {
+	return &testbed.Unrestored{Left: []testbed.Leftover{{
+		Change: testbed.Change{Name: "the host", Was: "its normal system"},
+		Cause:  cause.Error(),
+	}}}
+}
+
+func describe(b testbed.Boot) string {
+	var parts []string
+	if b.Kernel != "" {
+		parts = append(parts, "kernel "+b.Kernel)
+	}
+	if b.Cmdline != "" {
+		parts = append(parts, fmt.Sprintf("cmdline %q", b.Cmdline))
+	}
+	for _, t := range b.Tunables {
+		parts = append(parts, t.Name+"="+t.Value)
+	}
+	if parts == nil {
+		return "its normal system"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,176 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+)
+
+// Survey is what the hosts say of themselves and of an experiment.
+type Survey struct {
+	Facts    map[string]testbed.Facts // by role
+	Tunables map[string][]string      // by role, the sysctls that take a reboot
+}
+
+// Check tells whether the hosts would take every trial, and changes nothing. It
+// comes before the first Run, since it learns the hosts' addresses and asks for
+// root where that is needed.
+func (f *Fleet) Check(ctx context.Context, trials iter.Seq[Trial]) (Survey, error) {
+	survey := Survey{Facts: map[string]testbed.Facts{}, Tunables: map[string][]string{}}
+	if err := f.locate(ctx); err != nil {
+		return survey, err
+	}
+	if err := f.learnFacts(ctx, trials); err != nil {
+		return survey, err
+	}
+	lists := map[*machine]*checklist{}
+	for _, m := range f.machines {
+		lists[m] = &checklist{seen: map[string]bool{}}
+	}
+	for t := range trials {
+		s, err := f.stage(ctx, t)
+		if err != nil {
+			return survey, err
+		}
+		for m, part := range s.parts {
+			lists[m].add(m, *part)
+		}
+	}
+	var mu sync.Mutex
+	err := f.each(func(m *machine) error {
+		tunables, err := lists[m].check(ctx, m)
+		mu.Lock()
+		defer mu.Unlock()
+		for _, role := range m.roles {
+			if survey.Facts[role] = m.facts; len(tunables) > 0 {
+				survey.Tunables[role] = tunables
+			}
+		}
+		return err
+	})
+	return survey, err
+}
+
+// learnFacts describes each host, with the interface that its traffic will use.
+func (f *Fleet) learnFacts(ctx context.Context, trials iter.Seq[Trial]) error {
+	for t := range trials {
+		s, err := f.stage(ctx, t)
+		if err != nil {
+			return err
+		}
+		known := true
+		for m, part := range s.parts {
+			if m.traffic.Peers == nil || m.traffic.Address.IsLoopback() {
+				m.traffic = part.Traffic
+			}
+			known = known && m.traffic.Peers != nil && !m.traffic.Address.IsLoopback()
+		}
+		if known {
+			break
+		}
+	}
+	return f.each(func(m *machine) (err error) {
+		m.facts, err = call(ctx, m, wire.Facts, answerLimit, m.traffic)
+		return err
+	})
+}
+
+// checklist is the different things that an experiment asks of one machine.
+type checklist struct {
+	seen   map[string]bool
+	wishes []wire.Wish
+	// elsewhere are the wishes for another kernel, which the present one cannot
+	// judge: a sysctl that it lacks may be the very thing under test.
+	elsewhere []wire.Wish
+	ends      []wire.Placement
+}
+
+func (c *checklist) add(m *machine, part wire.Preparation) {
+	otherKernel := m.facts.OS == testbed.Linux && part.Settings.Kernel != "" && part.Settings.Kernel != m.facts.Kernel
+	part.Settings.Kernel = ""
+	if otherKernel && firstTime(c.seen, []wire.Wish{part.Wish}) {
+		c.elsewhere = append(c.elsewhere, part.Wish)
+	} else if !otherKernel && firstTime(c.seen, part.Wish) {
+		c.wishes = append(c.wishes, part.Wish)
+	}
+	for _, end := range part.Ends {
+		// The check runs without the run's settings, so it leaves out what they
+		// may make possible.
+		if len(part.Setups) > 0 || sets(part.Settings, "mem_max", "maxsockbuf") {
+			end.Job.Flow.Window = 0
+		}
+		if len(part.Setups) > 0 || otherKernel || sets(part.Settings, "congestion_control") {
+			end.Job.Flow.Congestion = ""
+		}
+		end.Job.Token, end.Job.Env, end.Job.Files = 0, nil, nil
+		if firstTime(c.seen, end) {
+			c.ends = append(c.ends, end)
+		}
+	}
+}
+
+func (c *checklist) check(ctx context.Context, m *machine) (tunables []string, err error) {
+	outlook, settingsErr := ask(ctx, m, wire.CheckHost, c.wishes)
+	if len(c.elsewhere) > 0 {
+		other, _ := ask(ctx, m, wire.CheckHost, c.elsewhere)
+		outlook.Current = append(outlook.Current, other.Current...)
+	}
+	m.found = outlook.Current
+	_, endsErr := ask(ctx, m, wire.CheckEnds, c.ends)
+	return outlook.Tunables, errors.Join(settingsErr, endsErr)
+}
+
+// firstTime reports whether seen lacks an equal of v, and adds it.
+func firstTime[T any](seen map[string]bool, v T) bool {
+	key, _ := json.Marshal(v)
+	if seen[string(key)] {
+		return false
+	}
+	seen[string(key)] = true
+	return true
+}
+
+// Trip is the round trip between two real hosts, before any setting.
+type Trip struct {
+	From, To string
+	RTT      time.Duration
+}
+
+// RoundTrips measures each path between real hosts that the trials use. A path
+// that carries no traffic is an error, unless the trials might work without
+// runexp's own ports or open them in a setup.
+func (f *Fleet) RoundTrips(ctx context.Context, trials iter.Seq[Trial]) (trips []Trip, err error) {
+	var tried [][2]string
+	for t := range trials {
+		for _, flow := range t.Flows {
+			pair := [2]string{flow.From, flow.To}
+			if f.lab != nil || flow.To == "" || f.roles[flow.From].machine == f.roles[flow.To].machine || slices.Contains(tried, pair) {
+				continue
+			}
+			tried = append(tried, pair)
+			outcome, err := f.Run(ctx, Trial{Flows: []measure.Flow{{
+				Type: measure.RR, Tool: measure.Builtin, Protocol: measure.TCP, Family: flow.Family, From: flow.From, To: flow.To,
+				Streams: 1, Request: 1, Response: 1, Count: 9, Timeout: 15 * time.Second,
+			}}})
+			if err != nil {
+				return nil, err
+			}
+			if outcome.Failure == nil {
+				f.trips[pair] = time.Duration(outcome.Flows[0].Result.Values[measure.LatencyP50] * float64(time.Second))
+				trips = append(trips, Trip{flow.From, flow.To, f.trips[pair]})
+			} else if flow.Serves() && flow.Script == nil && !outcome.Dropped && t.Hosts[flow.From].Setup+t.Hosts[flow.To].Setup == "" {
+				return nil, fmt.Errorf("test traffic does not get from %s to %s; is a firewall in the way, or does %[2]s need an `address`?\n%w", flow.From, flow.To, outcome.Failure)
+			}
+		}
+	}
+	return trips, nil
+}

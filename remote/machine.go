@@ -1,0 +1,240 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"strings"
+	"time"
+
+	"runexp/remote/deploy"
+	"runexp/remote/sshconn"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+)
+
+const (
+	// answerLimit is the time that an agent gets for a call that runs nothing.
+	answerLimit = time.Minute
+	// reconnectLimit is how long a dropped connection is retried. It outlasts
+	// the silence after which the old agent lets go of the host.
+	reconnectLimit = 90 * time.Second
+)
+
+// machine is one host with its agent.
+type machine struct {
+	fleet *Fleet
+	roles []string
+	dest  string
+
+	conn    *sshconn.Conn
+	stream  io.Closer
+	client  *wire.Client // nil without an agent
+	root    bool         // the spec has proved to need it
+	dialled netip.Addr
+	secrets []string
+
+	identity testbed.Identity
+	login    wire.Login
+	facts    testbed.Facts
+	traffic  testbed.Traffic  // the first that the experiment has for it
+	found    []testbed.Change // the original of each setting in the experiment
+	undone   []testbed.Change
+
+	unrestored error // why the host may still hold a run's settings
+	booted
+}
+
+func (m *machine) String() string { return strings.Join(m.roles, " and ") }
+
+func (m *machine) log(format string, args ...any) {
+	m.fleet.options.Log(m.String() + ": " + fmt.Sprintf(format, args...))
+}
+
+func (m *machine) say(format string, args ...any) {
+	m.fleet.options.Say(m.String() + ": " + fmt.Sprintf(format, args...))
+}
+
+// call puts one question to the machine's agent.
+func call[Q, A any](ctx context.Context, m *machine, op wire.Op[Q, A], limit time.Duration, question Q) (answer A, err error) {
+	if m.client == nil {
+		return answer, wire.ErrLost
+	}
+	m.log("%s", op)
+	return op.Call(ctx, m.client, limit, question)
+}
+
+// ask is call for a question that changes nothing. It is put again to a root
+// agent if that would mend the answer: runexp asks for root no earlier.
+func ask[Q, A any](ctx context.Context, m *machine, op wire.Op[Q, A], question Q) (A, error) {
+	answer, err := call(ctx, m, op, wire.ShellLimit, question)
+	if !m.couldElevate(err) {
+		return answer, err
+	}
+	if refusal := m.elevate(ctx); refusal != nil {
+		return answer, errors.Join(err, refusal)
+	}
+	return call(ctx, m, op, wire.ShellLimit, question)
+}
+
+func (m *machine) couldElevate(err error) bool {
+	return errors.Is(err, wire.ErrNeedsRoot) && !m.root && m.login.UID != 0 && m.fleet.lab == nil
+}
+
+func (m *machine) elevate(ctx context.Context) error {
+	if _, err := m.start(ctx, true); err != nil {
+		return err
+	}
+	m.root = true
+	return m.claim(ctx)
+}
+
+// start replaces the machine's agent, if a new one answers.
+func (m *machine) start(ctx context.Context, root bool) (wire.Greeting, error) {
+	stream, err := m.open(ctx, root)
+	if err != nil {
+		return wire.Greeting{}, err
+	}
+	client := wire.NewClient(stream)
+	go client.Beat()
+	greeting, err := wire.Hello.Call(ctx, client, answerLimit, wire.None{})
+	if err != nil {
+		_ = stream.Close()
+		return greeting, err
+	}
+	if m.stream != nil {
+		_ = m.stream.Close()
+	}
+	m.stream, m.client = stream, client
+	m.log("agent started, uid %d", greeting.Login.UID)
+	return greeting, nil
+}
+
+func (m *machine) open(ctx context.Context, root bool) (io.ReadWriteCloser, error) {
+	f := m.fleet
+	switch {
+	case f.lab != nil:
+		return f.lab.Agent(m.roles[0])
+	case m.dest == testbed.Local:
+		return deploy.Local(ctx, root)
+	case f.options.Connect != nil:
+		return f.options.Connect(ctx, m.dest, root)
+	}
+	if m.conn == nil {
+		conn, err := f.dialer.Dial(ctx, m.dest)
+		if err != nil {
+			return nil, err
+		}
+		m.conn, m.dialled = conn, conn.Address()
+		m.secrets = append(m.secrets, conn.Secrets()...)
+	}
+	return f.agents.Start(ctx, m.conn, root)
+}
+
+// greet makes a new connection, and starts an agent as the login user.
+func (m *machine) greet(ctx context.Context) error {
+	m.hangUp()
+	greeting, err := m.start(ctx, false)
+	if err != nil {
+		return err
+	}
+	m.identity, m.login = greeting.Identity, greeting.Login
+	m.secrets = append(m.secrets, greeting.Hostname)
+	return nil
+}
+
+// claim locks the host. An agent that is still cleaning up after this same
+// experiment is waited for; anybody else's gets a moment only.
+func (m *machine) claim(ctx context.Context) error {
+	o := m.fleet.options
+	for began := time.Now(); ; {
+		claimed, err := call(ctx, m, wire.Claim, wire.ShellLimit+answerLimit, wire.Claiming{Claim: o.Claim, Login: m.login})
+		m.undone = append(m.undone, claimed.Undone...)
+		m.state = claimed.Boot
+		if m.couldElevate(err) {
+			if refusal := m.elevate(ctx); refusal != nil {
+				return errors.Join(err, refusal)
+			}
+			return nil
+		}
+		busy, _ := errors.AsType[*testbed.Busy](err)
+		if busy == nil {
+			return err
+		}
+		patience := time.Second
+		if busy.Experiment == o.Claim.Experiment {
+			patience = reconnectLimit
+		}
+		if time.Since(began) > patience || !pause(ctx, 200*time.Millisecond) {
+			return errors.Join(err, context.Cause(ctx))
+		}
+	}
+}
+
+// reconnect starts over with a new connection and a new agent, whose claim
+// undoes anything that the last one left.
+func (m *machine) reconnect(ctx context.Context) error {
+	if err := m.greet(ctx); err != nil {
+		return err
+	}
+	return m.reclaim(ctx)
+}
+
+// reclaim claims a newly greeted host with the rights that its last agent had.
+func (m *machine) reclaim(ctx context.Context) error {
+	if m.root {
+		return m.elevate(ctx)
+	}
+	return m.claim(ctx)
+}
+
+// retry repeats an attempt, with real logins and growing pauses, until it works,
+// cannot work, or has had its time.
+func (m *machine) retry(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
+	if limit == 0 {
+		return attempt(ctx)
+	}
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var last error
+	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 4*time.Second) {
+		err := attempt(bounded)
+		_, stuck := errors.AsType[*testbed.Unrestored](err)
+		if err == nil || stuck || errors.Is(err, sshconn.ErrRefused) || errors.Is(err, deploy.ErrNoRoot) {
+			return err
+		}
+		if last == nil || bounded.Err() == nil {
+			last = err
+		}
+		m.log("not there yet: %v", err)
+		if !pause(bounded, wait) {
+			return errors.Join(fmt.Errorf("no contact within %v: %w", limit, last), context.Cause(ctx))
+		}
+	}
+}
+
+// hangUp closes the agent's input, upon which it restores the host and exits.
+func (m *machine) hangUp() {
+	if m.client != nil && m.client.Lost() && m.conn != nil {
+		_ = m.conn.Close() // first, so as not to wait on a dead link
+	}
+	if m.stream != nil {
+		_ = m.stream.Close()
+	}
+	if m.conn != nil {
+		_ = m.conn.Close()
+	}
+	m.conn, m.stream, m.client = nil, nil, nil
+}
+
+// pause waits, and reports whether ctx let it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,165 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"time"
+
+	"runexp/remote/measure"
+	"runexp/remote/testbed"
+	"runexp/remote/wire"
+)
+
+// Trial is one run as the hosts see it.
+type Trial struct {
+	Flows []measure.Flow
+	Hosts map[string]testbed.Settings // by role
+	Path  *testbed.Path               // in the lab
+	Seed  uint64                      // for the lab's loss and jitter
+	Env   []string                    // the factors, for shell commands
+	Files map[string]measure.File     // those that the flows' scripts name
+}
+
+// stage is a trial dealt out to the machines.
+type stage struct {
+	jobs     []measure.Job // by flow
+	contests []contest
+	parts    map[*machine]*wire.Preparation
+}
+
+func (f *Fleet) stage(ctx context.Context, t Trial) (*stage, error) {
+	s := &stage{parts: map[*machine]*wire.Preparation{}}
+	for _, m := range f.machines {
+		s.parts[m] = &wire.Preparation{}
+	}
+	if err := f.dealSettings(s, t); err != nil {
+		return nil, err
+	}
+	s.contests = contests(t.Flows, f.hub())
+	for i, flow := range t.Flows {
+		job, err := f.place(ctx, s, t, flow)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range s.contests {
+			if slices.Contains(c.flows, i) {
+				job.Contest = measure.Span{From: c.From - flow.Start, To: c.To - flow.Start}
+			}
+		}
+		s.jobs = append(s.jobs, job)
+	}
+	if f.lab != nil {
+		f.labDefaults(s)
+	}
+	for i, job := range s.jobs {
+		add := func(role string, end measure.End) {
+			part := s.parts[f.roles[role].machine]
+			part.Ends = append(part.Ends, wire.Placement{Flow: i, End: end, Job: job, CPUs: t.Hosts[role].CPUs})
+		}
+		add(job.Flow.From, measure.Client)
+		if job.Flow.Serves() {
+			add(job.Flow.To, measure.Server)
+		}
+	}
+	for m, part := range s.parts {
+		if part.Traffic.Peers == nil { // a bystander, in this run at least
+			part.Traffic = m.traffic
+		}
+		if !part.Traffic.Address.IsValid() {
+			part.Traffic.Address = f.roles[m.roles[0]].site.Addresses[0].Listen
+		}
+	}
+	return s, nil
+}
+
+// place makes a flow's job, and tells its machines of its traffic.
+func (f *Fleet) place(ctx context.Context, s *stage, t Trial, flow measure.Flow) (measure.Job, error) {
+	job := measure.Job{Flow: flow, Token: rand.Uint64(), RTT: f.roundTrip(t, flow)}
+	job.Limit = cmp.Or(flow.Timeout, defaultTimeout(flow, job.RTT, t.Path))
+	peers := []string{cmp.Or(flow.To, flow.From)}
+	if flow.Script != nil {
+		job.Env = f.environment(t.Env, flow.Family)
+		for _, name := range flow.Script.Files {
+			job.Files = append(job.Files, t.Files[name])
+		}
+		if flow.To == "" { // it may talk to any role that it can reach
+			peers = append(f.others(flow.From), flow.From)
+		}
+	}
+	for _, to := range peers {
+		p, err := f.path(ctx, pathKey{flow.From, to, flow.Family})
+		if err != nil && to == flow.To {
+			return job, err
+		} else if err != nil || to == flow.From && len(peers) > 1 && job.Dial.IsValid() {
+			continue
+		}
+		job.Listen, job.Dial, job.Source = p.server.Listen, p.server.Dial, p.client.Listen
+		s.expect(f.roles[flow.From], job, p.client.Listen, p.server.Dial)
+		s.expect(f.roles[to], job, p.server.Listen, p.client.Dial)
+	}
+	return job, nil
+}
+
+// expect notes that a role will exchange a job's traffic with a peer.
+func (s *stage) expect(r *role, job measure.Job, own, peer netip.Addr) {
+	part := s.parts[r.machine]
+	if !slices.Contains(part.Traffic.Peers, peer) {
+		part.Traffic.Peers = append(part.Traffic.Peers, peer)
+	}
+	if !part.Traffic.Address.IsValid() || part.Traffic.Address.IsLoopback() {
+		part.Traffic.Address = own
+	}
+	heavy := job.Flow.Type == measure.Stream || job.Flow.Type == measure.Command || job.Flow.Streams > 1
+	if heavy && own == r.site.Control && !own.IsLoopback() {
+		part.Crowded = max(part.Crowded, job.Flow.Start+job.Limit)
+	}
+}
+
+// roundTrip is the idle round trip that a flow should meet.
+func (f *Fleet) roundTrip(t Trial, flow measure.Flow) time.Duration {
+	if flow.To == "" || flow.To == flow.From {
+		return 0
+	}
+	if t.Path != nil {
+		return t.Path.RTT[flow.From] + t.Path.RTT[flow.To]
+	}
+	rtt := f.trips[[2]string{flow.From, flow.To}]
+	for _, settings := range t.Hosts {
+		for _, shape := range settings.Shape {
+			rtt += shape.Delay
+		}
+	}
+	return rtt
+}
+
+// defaultTimeout is ample for any flow that is making progress.
+func defaultTimeout(flow measure.Flow, rtt time.Duration, p *testbed.Path) time.Duration {
+	var rate measure.Rate
+	if p != nil {
+		for _, way := range []testbed.Direction{p.Up, p.Down} {
+			if way.Rate > 0 {
+				queued := float64(way.Queue.Bytes) + 1538*float64(way.Queue.Packets)
+				rtt += time.Duration(min(queued*8/float64(way.Rate), 60) * float64(time.Second))
+				rate = min(cmp.Or(rate, way.Rate), way.Rate)
+			}
+		}
+	}
+	if flow.Duration > 0 {
+		return flow.Warmup + flow.Duration + flow.Idle + flow.Interval + 30*time.Second + 20*rtt
+	}
+	return 3*flow.Expected(rtt, rate) + 10*time.Minute
+}
+
+func (f *Fleet) others(than string) (names []string) {
+	for _, r := range f.options.Roles {
+		if r.Name != than {
+			names = append(names, r.Name)
+		}
+	}
+	return names
+}
+
+func (f *Fleet) hub() string { return testbed.Hub(f.others("")) }
