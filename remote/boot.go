@@ -19,9 +19,6 @@ type booted struct {
 	missing  error             // it did not come back from a reboot
 }
 
-// ErrOffNormal marks a host found running an experiment's boot settings.
-var ErrOffNormal = errors.New("still on an experiment's boot")
-
 // settle claims a host at first contact, and sees out a reboot that an earlier
 // controller ordered.
 func (m *machine) settle(ctx context.Context) error {
@@ -39,7 +36,7 @@ func (f *Fleet) RequireNormal(except string) error {
 		if m.state.Running.Normal() || except != "" && m.state.Experiment == except {
 			return nil
 		}
-		return fmt.Errorf("%w (%s): `runexp restore SPEC --allow-reboot`, or any reboot, brings the normal system back", ErrOffNormal, describe(m.state.Running))
+		return fmt.Errorf("still on an experiment's boot (%s): `runexp restore SPEC --allow-reboot`, or any reboot, brings the normal system back", describe(m.state.Running))
 	})
 }
 
@@ -161,7 +158,7 @@ func (m *machine) awaitBoot(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	m.missing = offNormal(fmt.Errorf("it was told to reboot, into %s for one boot only, and has not come back: %w; "+
+	m.missing = testbed.OffNormal(fmt.Sprintf("it was told to reboot, into %s for one boot only, and has not come back: %v; "+
 		"a power cycle boots its normal system, and reboot_timeout sets the wait", describe(was.Running), err))
 	return m.missing
 }
@@ -182,17 +179,10 @@ func (m *machine) bootNormal(ctx context.Context) error {
 		err = m.boot(ctx, testbed.Boot{})
 	}
 	if err != nil && m.missing == nil {
-		return offNormal(err)
+		return testbed.OffNormal(err.Error())
 	}
 	m.rebooted = err != nil
 	return err
-}
-
-func offNormal(cause error) error {
-	return &testbed.Unrestored{Left: []testbed.Leftover{{
-		Change: testbed.Change{Name: "the host", Was: "its normal system"},
-		Cause:  cause.Error(),
-	}}}
 }
 
 func describe(b testbed.Boot) string {

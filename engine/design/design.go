@@ -5,7 +5,11 @@
 // The JSON names in this package are part of the result format.
 package design
 
-import "runexp/remote/measure"
+import (
+	"slices"
+
+	"runexp/remote/measure"
+)
 
 // Design is the shape of one experiment.
 type Design struct {
@@ -92,4 +96,15 @@ type Overrides struct {
 type Shard struct {
 	K int `json:"k"`
 	N int `json:"n"`
+}
+
+// Label names a cell for people: "bulk window=64 KiB".
+func (d Design) Label(test string, levels Levels) string {
+	for _, factor := range d.Factors {
+		text, used := levels[factor.Name]
+		if i := slices.IndexFunc(factor.Levels, func(l Level) bool { return l.Text == text }); used && i >= 0 {
+			test += " " + factor.Name + "=" + factor.Levels[i].Label
+		}
+	}
+	return test
 }

@@ -38,6 +38,15 @@ func ownEntry(sum string) string { return fmt.Sprintf("%q: %q", ManifestFile, su
 
 // Verify checks every file that the manifest lists, and returns their number.
 // The error names each file that is missing or changed.
+func Verify(dir string) (int, error) {
+	manifest, err := readManifest(dir)
+	if err != nil {
+		return 0, err
+	}
+	return (&Folder{Dir: dir, Manifest: manifest}).Verify()
+}
+
+// Verify is [Verify] for a folder that is open.
 func (f *Folder) Verify() (int, error) {
 	err := f.verify(func(string) bool { return true })
 	if _, sealed := f.Manifest.Checksums[RunsFile]; !sealed {
@@ -46,9 +55,9 @@ func (f *Folder) Verify() (int, error) {
 	return len(f.Manifest.Checksums), err.ErrorOrNil()
 }
 
-// verifySources checks the files from which all others derive, so that
+// VerifySources checks the files from which all others derive, so that
 // rebuilding a folder never blesses an edit to them.
-func (f *Folder) verifySources() error { return f.verify(isSource).ErrorOrNil() }
+func (f *Folder) VerifySources() error { return f.verify(isSource).ErrorOrNil() }
 
 func isSource(name string) bool {
 	return name == SpecFile || name == ManifestFile || name == RunsFile || strings.HasPrefix(name, FilesDir+"/")

@@ -22,6 +22,9 @@ type Folder struct {
 	whole int64 // the length of runs.jsonl without a torn last line
 }
 
+// ErrNoFolder marks a path that is not a result folder at all.
+var ErrNoFolder = errors.New("not a result folder")
+
 // Open reads the result folder at dir. A torn last line, which is what a crash
 // leaves, is passed over; damage anywhere else is an error.
 func Open(dir string) (*Folder, error) {
@@ -67,11 +70,11 @@ func readManifest(dir string) (Manifest, error) {
 	err := readJSON(filepath.Join(dir, ManifestFile), &m)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return m, fmt.Errorf("%s is not a result folder: it has no %s", dir, ManifestFile)
+		return m, fmt.Errorf("%s is %w: it has no %s", dir, ErrNoFolder, ManifestFile)
 	case m.Format > Format:
 		return m, fmt.Errorf("%s has format %d, and this runexp reads up to %d: use a later runexp", dir, m.Format, Format)
 	case err == nil && m.Format < 1:
-		return m, fmt.Errorf("%s is not a result folder: its %s names no format", dir, ManifestFile)
+		return m, fmt.Errorf("%s is %w: its %s names no format", dir, ErrNoFolder, ManifestFile)
 	}
 	return m, err
 }

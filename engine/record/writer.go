@@ -56,7 +56,9 @@ func Create(dir string, m Manifest, files ...measure.File) (*Writer, error) {
 		if err = w.put(file); err != nil {
 			break
 		}
-		w.Manifest.Checksums[file.Name] = sum(file.Data)
+		if file.Name != PrivateFile {
+			w.Manifest.Checksums[file.Name] = sum(file.Data)
+		}
 	}
 	if err == nil {
 		err = w.Save()
@@ -80,7 +82,7 @@ func Reopen(dir string) (*Writer, *Folder, error) {
 	}
 	f, err := Open(dir)
 	if err == nil {
-		err = f.verifySources()
+		err = f.VerifySources()
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, w.runs.Close())
@@ -156,13 +158,10 @@ func (w *Writer) Raw(run int, files ...measure.File) error {
 	return nil
 }
 
-// SavePrivate writes private.json, for its owner's eyes only.
-func (w *Writer) SavePrivate(p Private) error {
+// File gives private.json, for [Create].
+func (p Private) File() (measure.File, error) {
 	data, err := json.MarshalIndent(p, "", "  ")
-	if err != nil {
-		return err
-	}
-	return replace(filepath.Join(w.Dir, PrivateFile), append(data, '\n'), 0o600)
+	return measure.File{Name: PrivateFile, Data: append(data, '\n')}, err
 }
 
 // Save writes the manifest.
@@ -188,7 +187,10 @@ func (w *Writer) put(file measure.File) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	if file.Executable {
+	switch {
+	case file.Name == PrivateFile:
+		return replace(name, file.Data, 0o600)
+	case file.Executable:
 		return replace(name, file.Data, 0o777)
 	}
 	return replace(name, file.Data, 0o666)

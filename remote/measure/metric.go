@@ -96,3 +96,13 @@ func (f Flow) Metrics() []Metric {
 		return append(named, CompletionTime)
 	}
 }
+
+// Headline is the first of the flow's metrics that a result has.
+func (f Flow) Headline(r Result) (Metric, bool) {
+	for _, metric := range f.Metrics() {
+		if _, measured := r.Values[metric]; measured {
+			return metric, true
+		}
+	}
+	return "", false
+}

@@ -30,3 +30,8 @@ type BootState struct {
 	// therefore about to end.
 	Rebooting bool
 }
+
+// OffNormal is the error of a host that is left on an experiment's boot.
+func OffNormal(cause string) error {
+	return &Unrestored{Left: []Leftover{{Change: Change{Name: "the host", Was: "its normal system"}, Cause: cause}}}
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"runexp/remote/endpoint"
+	"runexp/remote/endpoint/limits"
 	"runexp/remote/host"
 	"runexp/remote/measure"
 	"runexp/remote/testbed"
@@ -42,7 +43,7 @@ func Builtin(f measure.Flow) bool { return f.Tool == measure.Builtin && f.Type !
 // Objections lists the keys of f that its driver cannot honour.
 func Objections(f measure.Flow) []measure.Objection {
 	if Builtin(f) {
-		return endpoint.Validate(f)
+		return limits.Validate(f)
 	}
 	return tools.Validate(f)
 }

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"runexp/engine"
+	"runexp/engine/record"
+	"runexp/remote/measure"
+)
+
+// console shows progress: a bar on a terminal, and a line for each run elsewhere.
+type console struct {
+	file     *os.File
+	verbose  bool
+	terminal bool
+	began    time.Time
+
+	mu       sync.Mutex
+	progress engine.Progress
+	updated  time.Time
+	redraw   *time.Timer // nil while there is no bar
+}
+
+func newConsole(file *os.File) *console {
+	return &console{file: file, began: time.Now(), terminal: term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+// Say prints a line above the bar.
+func (c *console) Say(text string) { c.print("", text) }
+
+// Log prints a line with --verbose.
+func (c *console) Log(text string) {
+	if c.verbose {
+		c.Say(fmt.Sprintf("%9.4f %s", time.Since(c.began).Seconds(), text))
+	}
+}
+
+// Starting moves the bar on.
+func (c *console) Starting(p engine.Progress) {
+	c.Log(fmt.Sprintf("run %d of %d: %s", p.Done+1, p.Total, p.Label))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress, c.updated = p, time.Now()
+	if c.terminal && c.redraw == nil {
+		c.redraw = time.AfterFunc(0, c.tick)
+	}
+}
+
+// Ended tells of a run, unless the bar says all that there is to say.
+func (c *console) Ended(p engine.Progress, run record.Run, failure error) {
+	line := fmt.Sprintf("[%*d/%d] %s: ", len(fmt.Sprint(p.Total)), p.Done, p.Total, p.Label)
+	switch {
+	case failure != nil:
+		c.print(line+c.red("failed")+": ", failure.Error())
+	case !c.terminal || c.verbose:
+		c.Say(fmt.Sprintf("%s%s (%s left)", line, headlines(run), minutes(p.Left)))
+	}
+}
+
+// headlines words the first metric of each of a run's flows.
+func headlines(run record.Run) string {
+	var parts []string
+	for _, flow := range run.Flows {
+		if metric, measured := flow.Headline(flow.Result); measured {
+			unit, _ := flow.Describe(metric)
+			parts = append(parts, strings.TrimSpace(fmt.Sprint(flow.Name, " ", metric, " ", measure.Format(flow.Result.Values[metric], unit))))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (c *console) fail(err error) { c.print(c.red("runexp")+": ", err.Error()) }
+
+func (c *console) red(text string) string {
+	if !c.terminal || os.Getenv("NO_COLOR") != "" {
+		return text
+	}
+	return "\x1b[1;31m" + text + "\x1b[m"
+}
+
+func (c *console) print(lead, text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.erase()
+	fmt.Fprintln(c.file, lead+printable(strings.TrimRight(text, "\n")))
+	c.draw()
+}
+
+// printable keeps a host's or a spec's text from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+func (c *console) tick() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.redraw != nil {
+		c.draw()
+		c.redraw.Reset(500 * time.Millisecond)
+	}
+}
+
+// finish takes the bar away.
+func (c *console) finish() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.erase()
+	c.redraw = nil
+}
+
+func (c *console) erase() {
+	if c.redraw != nil {
+		fmt.Fprint(c.file, "\r\x1b[K")
+	}
+}
+
+func (c *console) draw() {
+	if c.redraw == nil {
+		return
+	}
+	const barWidth = 24
+	p := c.progress
+	filled := barWidth * p.Done / p.Total
+	line := []rune(fmt.Sprintf("[%s%s] %d/%d, %s left  %s", strings.Repeat("#", filled), strings.Repeat(".", barWidth-filled),
+		p.Done, p.Total, minutes(p.Left-time.Since(c.updated)), strings.Join(strings.Fields(printable(p.Label)), " ")))
+	if width, _, err := term.GetSize(int(c.file.Fd())); err == nil && width > 0 {
+		line = line[:min(len(line), width-1)]
+	}
+	fmt.Fprint(c.file, "\r", string(line), "\x1b[K")
+}
+
+func minutes(d time.Duration) string { return max(d, 0).Round(time.Second).String() }

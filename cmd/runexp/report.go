@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"runexp/engine/record"
+	"runexp/reports"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "report DIR",
+		Short:             "Rebuild every table and figure from the recorded runs",
+		Example:           "  runexp report results/wan/20270104T101500Z",
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeFolders,
+		RunE: func(_ *cobra.Command, args []string) error {
+			_, err := a.publish(args[0])
+			return err
+		},
+	}
+}
+
+// tally is what went wrong in an experiment.
+type tally struct{ failed, runs, missed int }
+
+func (t tally) verdict() error {
+	var problems []error
+	if t.failed > 0 {
+		problems = append(problems, fmt.Errorf("%d of %d runs failed", t.failed, t.runs))
+	}
+	if t.missed > 0 {
+		problems = append(problems, fmt.Errorf("%d of the spec's claims did not hold", t.missed))
+	}
+	return errors.Join(problems...)
+}
+
+// publish derives a folder's tables and reports, and prints the summary.
+func (a *app) publish(dir string) (t tally, err error) {
+	w, folder, err := record.Reopen(dir)
+	if err != nil {
+		return t, err
+	}
+	report, err := reports.Build(folder)
+	if err == nil {
+		err = report.Write(dir)
+	}
+	if err = errors.Join(err, w.Close()); err != nil {
+		return t, err
+	}
+	t.runs, t.missed = len(folder.Runs), report.ClaimsMissed()
+	for _, run := range folder.Runs {
+		if run.Status != record.OK {
+			t.failed++
+		}
+	}
+	if err := report.WriteSummary(a.out); err != nil {
+		return t, err
+	}
+	_, err = fmt.Fprintf(a.out, "\nReport: %s\n", filepath.Join(dir, "report.md"))
+	return t, err
+}
+
+// quote makes a path fit to paste into a shell.
+func quote(path string) string { return shellescape.Quote(path) }

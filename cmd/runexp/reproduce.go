@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"runexp/engine"
+	"runexp/engine/plan"
+)
+
+func (a *app) reproduceCommand() *cobra.Command {
+	var f flags
+	var failOn failRule
+	var yes, sameHosts bool
+	cmd := &cobra.Command{
+		Use:   "reproduce DIR",
+		Short: "Run a result folder's experiment again, and compare",
+		Long: `Reproduce shows what the folder's experiment would set and run, asks, runs it
+with the same seed, and compares the new results with the old.
+
+The hosts recorded in the folder are not contacted unless you give --same-hosts.
+The experiment runs in the lab, or where --host or --hosts says.`,
+		Example: `  runexp reproduce their-results
+  runexp reproduce their-results --host client=a.example --host server=b.example`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeFolders,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := engine.Again(args[0], f.request, sameHosts)
+			if err != nil {
+				return err
+			}
+			if f.sshConfig == "" {
+				f.sshConfig = r.SSHConfig
+			}
+			if err := a.consent(r.Request, yes); err != nil {
+				return err
+			}
+			dir, failed := a.run(cmd.Context(), r.Request, &f)
+			if dir == "" || cmd.Context().Err() != nil {
+				return failed
+			}
+			fmt.Fprintln(a.out)
+			return errors.Join(failed, a.compare(args[0], dir, failOn, false))
+		},
+	}
+	f.addRun(cmd)
+	failOn.add(cmd)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&sameHosts, "same-hosts", false, "contact the hosts that the folder records")
+	return cmd
+}
+
+// consent shows what somebody else's spec would do, and asks whether it may.
+func (a *app) consent(r engine.Request, yes bool) error {
+	p, err := plan.Make(r.Spec, plan.Options{Seed: r.ChooseSeed(), Shard: r.Shard})
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, h := range r.Spec.Hosts {
+		if fmt.Fprintf(&text, "%s runs ", h.Role); h.SSH == "" {
+			fmt.Fprintln(&text, "in the lab on this machine, where shell commands can do all that you can")
+		} else {
+			fmt.Fprintln(&text, "on", h.SSH)
+		}
+	}
+	fmt.Fprintln(&text)
+	if err := p.WriteActions(&text, r.Spec); err != nil {
+		return err
+	}
+	if files, _ := filepath.Glob(filepath.Join(r.Files, "*")); len(files) > 0 {
+		fmt.Fprintln(&text, "Read the files that its commands send along: they are in", r.Files)
+	}
+	a.console.Say(text.String())
+	if yes {
+		return nil
+	}
+	if !a.interactive() {
+		return errors.New("nothing was run, as there is no terminal to ask on: give --yes if you trust the above")
+	}
+	fmt.Fprint(a.console.file, "Run this? [y/N] ")
+	answer, _ := bufio.NewReader(a.in).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was run")
+	}
+	return nil
+}

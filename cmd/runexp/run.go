@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"runexp/engine"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var f flags
+	cmd := &cobra.Command{
+		Use:   "run SPEC",
+		Short: "Run an experiment and write its report (the same as `runexp SPEC`)",
+		Example: `  runexp wan.yaml
+  runexp wan.yaml --set window=64KiB,1MiB --repeats 10
+  runexp wan.yaml --host client=a.example --host server=me@b.example`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: completeSpecs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := f.load(args[0])
+			if err != nil {
+				return err
+			}
+			_, err = a.run(cmd.Context(), r, &f)
+			return err
+		},
+	}
+	f.addRun(cmd)
+	return cmd
+}
+
+// run carries an experiment out and reports on it. The folder is empty if no
+// run was begun.
+func (a *app) run(ctx context.Context, r engine.Request, f *flags) (string, error) {
+	dir, err := engine.Run(ctx, r, a.options(f))
+	if dir == "" {
+		return "", err
+	}
+	return dir, a.conclude(dir, err)
+}
+
+// conclude reports on however much of an experiment was made.
+func (a *app) conclude(dir string, stopped error) error {
+	a.console.finish()
+	a.holdsHosts.Store(false)
+	made, err := a.publish(dir)
+	if stopped != nil || made.failed > 0 {
+		a.console.Say(fmt.Sprintf("To make the missing and failed runs: runexp resume %s", quote(dir)))
+	}
+	if err = errors.Join(stopped, err, made.verdict()); err != nil {
+		return failure{err}
+	}
+	return nil
+}

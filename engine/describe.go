@@ -1,0 +1,29 @@
+package engine
+
+import (
+	"strings"
+	"time"
+
+	"runexp/engine/plan"
+	"runexp/engine/record"
+	"runexp/remote"
+)
+
+// describe makes the record of a run, in which hosts have no names but their roles.
+func (e *experiment) describe(run plan.Run, o remote.Outcome, began time.Time) record.Run {
+	r := record.Run{
+		ID: run.ID, Test: run.Cell.Test, Levels: run.Cell.Levels, Testbed: max(e.shard.K, 1), Boot: run.Boot, Repeat: run.Repeat,
+		Started: began.UTC().Truncate(time.Millisecond), Elapsed: time.Since(began).Round(time.Microsecond),
+		Status: record.OK, Flags: o.Flags, Hosts: map[string]record.Host{}, Path: run.Cell.Path, Link: o.Link,
+	}
+	if o.Failure != nil {
+		r.Status, r.Error = record.Failed, e.fleet.Scrub(strings.ReplaceAll(o.Failure.Error(), "\n", "; "))
+	}
+	for _, flow := range o.Flows {
+		r.Flows = append(r.Flows, record.Flow{Flow: flow.Flow, Result: flow.Result})
+	}
+	for role, asked := range run.Cell.Hosts {
+		r.Hosts[role] = record.Host{Asked: asked, Settings: o.Settings[role], Load: o.Loads[role]}
+	}
+	return r
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"fmt"
+
+	"runexp/engine/design"
+	"runexp/engine/plan"
+	"runexp/engine/record"
+	"runexp/reports/stats"
+)
+
+// pilot gathers the first rounds of an experiment whose `repeats` is a target,
+// and finds from them how many rounds it takes.
+type pilot struct {
+	rule    design.Repeats
+	samples map[string][]float64 // the headline values of each flow of each cell
+	over    bool
+}
+
+func (p *pilot) add(run record.Run) {
+	if !p.rule.Adaptive() || run.Repeat > p.rule.Min {
+		return
+	}
+	if p.samples == nil {
+		p.samples = map[string][]float64{}
+	}
+	for _, flow := range run.Flows {
+		if metric, measured := flow.Headline(flow.Result); measured {
+			key := fmt.Sprintf("%q %q %q %q", run.Test, run.Levels, flow.Name, metric)
+			p.samples[key] = append(p.samples[key], flow.Result.Values[metric])
+		}
+	}
+}
+
+// endsAt reports, once, that a run is the first after the pilot.
+func (p *pilot) endsAt(run plan.Run) bool {
+	if p.over || !p.rule.Adaptive() || run.Repeat <= p.rule.Min {
+		return false
+	}
+	p.over = true
+	return true
+}
+
+// rounds is what the most variable cell needs. All cells get that many, so that
+// they stay interleaved.
+func (p *pilot) rounds() int {
+	rounds := p.rule.Min
+	for _, values := range p.samples {
+		rounds = max(rounds, stats.SteinRuns(values, p.rule.Confidence, p.rule.Within))
+	}
+	return min(rounds, p.rule.Max)
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"runexp/engine/record"
+	"runexp/engine/spec"
+)
+
+// Resume makes the runs that the experiment in dir still lacks, and tries its
+// failed ones again.
+func Resume(ctx context.Context, dir string, o Options) error {
+	w, f, err := record.Reopen(dir)
+	if err != nil {
+		return NotReady{err}
+	}
+	return errors.Join(resume(ctx, w, f, o), w.Close())
+}
+
+func resume(ctx context.Context, w *record.Writer, f *record.Folder, o Options) error {
+	e, err := recall(f, o)
+	if err != nil {
+		return notReady(err)
+	}
+	failed := slices.ContainsFunc(f.Runs, func(r record.Run) bool { return r.Status != record.OK })
+	reboots := f.Manifest.Design.Boots > 0
+	if !failed && !f.Manifest.Finished.IsZero() && !reboots {
+		e.Observer.Say("every run has been made already")
+		return nil
+	}
+	if reboots && !e.AllowReboot {
+		return NotReady{errors.New("this experiment reboots its hosts, and nothing is rebooted without --allow-reboot")}
+	}
+	return e.withHosts(ctx, reboots, func() error {
+		if err := e.fleet.RequireNormal(e.id); err != nil {
+			return NotReady{err}
+		}
+		// The hosts are compared with the record, and checked, on their normal system.
+		if err := e.fleet.BootNormal(ctx); err != nil {
+			return err
+		}
+		if err := e.examine(ctx); err != nil {
+			return NotReady{err}
+		}
+		if err := e.sameAs(f); err != nil {
+			return NotReady{err}
+		}
+		if err := e.measurePaths(ctx); err != nil {
+			return NotReady{err}
+		}
+		w.Manifest.Notes = append(w.Manifest.Notes, e.notes...)
+		return newLoop(e, w, f.Runs).run(ctx)
+	})
+}
+
+// recall sets an experiment up again from its folder.
+func recall(f *record.Folder, o Options) (*experiment, error) {
+	m := f.Manifest
+	private, err := f.Private()
+	if errors.Is(err, fs.ErrNotExist) || m.Origin != record.Measured || len(m.Testbeds) != 1 {
+		return nil, fmt.Errorf("%s was shared, merged or imported, and only the folder that a run wrote can be resumed: try `runexp reproduce`", f.Dir)
+	} else if err != nil {
+		return nil, err
+	}
+	text, err := f.Spec()
+	if err != nil {
+		return nil, err
+	}
+	recorded := filepath.Join(f.Dir, record.SpecFile)
+	if now, err := os.ReadFile(private.SpecPath); err == nil && !bytes.Equal(now, text) {
+		return nil, fmt.Errorf("the spec has changed since the experiment began: run %s afresh, or copy %s over it to go on as before", private.SpecPath, recorded)
+	}
+	read := spec.Options{Overrides: m.Overrides, HostsName: "--hosts", Destinations: private.Destinations}
+	read.Hosts = private.HostsFile
+	s, err := spec.Read(recorded, text, read)
+	if err != nil {
+		return nil, err
+	}
+	s.Name = m.Design.Name
+	if o.SSHConfig == "" {
+		o.SSHConfig = private.SSHConfig
+	}
+	e := newExperiment(s, private.Experiment, o)
+	e.seed, e.shard = m.Seed, m.Testbeds[0].Shard
+	if m.Version != o.Version {
+		e.note(fmt.Sprintf("the experiment was begun by runexp %s and resumed by runexp %s", m.Version, o.Version))
+	}
+	return e, e.readFiles(filepath.Join(f.Dir, record.FilesDir))
+}
+
+// sameAs refuses to mix runs from different kernels, or from different plans.
+func (e *experiment) sameAs(f *record.Folder) error {
+	var problems []error
+	for _, role := range e.spec.Roles {
+		then, now := f.Manifest.Testbeds[0].Hosts[role], e.survey.Facts[role]
+		if then.OS != now.OS || then.Kernel != now.Kernel {
+			problems = append(problems, fmt.Errorf("%s: its kernel has changed from %s to %s since the experiment began, so old and new runs could not be compared", role, then.Kernel, now.Kernel))
+		}
+	}
+	recorded := map[int]record.Run{}
+	for _, run := range f.Runs {
+		recorded[run.ID] = run
+	}
+	for _, run := range e.plan.Runs {
+		if was, made := recorded[run.ID]; made && (was.Test != run.Cell.Test || !maps.Equal(was.Levels, run.Cell.Levels)) {
+			problems = append(problems, fmt.Errorf("run %d in the record is not run %[1]d of the plan: resume with runexp %s", run.ID, f.Manifest.Version))
+			break
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"runexp/engine/record"
+	"runexp/engine/spec"
+	"runexp/remote/testbed"
+)
+
+// Readiness is what [Check] learnt of hosts that are ready.
+type Readiness struct {
+	Hosts   map[string]testbed.Facts // by role
+	Trips   []record.Trip
+	Reboots string // in words; empty if there are none
+}
+
+// Check tells whether every setting and tool of an experiment would work. It
+// changes no setting.
+func Check(ctx context.Context, r Request, o Options) (Readiness, error) {
+	e, err := prepare(r, o)
+	if err != nil {
+		return Readiness{}, err
+	}
+	err = e.withHosts(ctx, false, func() error {
+		if err := errors.Join(e.fleet.RequireNormal(""), e.examine(ctx)); err != nil {
+			return NotReady{err}
+		}
+		return notReady(e.measurePaths(ctx))
+	})
+	if err != nil {
+		return Readiness{}, err
+	}
+	return Readiness{Hosts: e.survey.Facts, Trips: e.trips, Reboots: e.reboots()}, nil
+}
+
+// Restore undoes what a killed agent or controller left on the spec's hosts.
+// Contact alone does that for all but boot settings.
+func Restore(ctx context.Context, s *spec.Spec, o Options) error {
+	e := newExperiment(s, rand.Text(), o)
+	// A spec that cannot be planned still names its hosts.
+	reboots := e.draft() == nil && len(e.plan.Boots) > 0
+	return e.withHosts(ctx, reboots || o.AllowReboot, func() error {
+		if o.AllowReboot {
+			return e.fleet.BootNormal(ctx)
+		}
+		if err := e.fleet.RequireNormal(""); err != nil {
+			return errors.Join(err, testbed.OffNormal("that takes --allow-reboot"))
+		}
+		return nil
+	})
+}
