@@ -16,17 +16,17 @@ type booted struct {
 	state    testbed.BootState // as last claimed
 	changes  []testbed.Change  // the present boot's settings, as read back
 	rebooted bool              // this fleet has taken it off its normal system
+	wrong    error             // the present boot is not the one asked for, so its runs fail
 	missing  error             // it did not come back from a reboot
 }
 
 // settle claims a host at first contact, and sees out a reboot that an earlier
 // controller ordered.
 func (m *machine) settle(ctx context.Context) error {
-	if err := m.claim(ctx); err != nil || !m.state.Rebooting {
+	if err := m.claim(ctx); err != nil {
 		return err
 	}
-	m.say("a reboot is under way; waiting for it")
-	return m.awaitBoot(ctx)
+	return m.regain(ctx)
 }
 
 // RequireNormal reports the hosts that are not on their normal system, other
@@ -119,11 +119,14 @@ func (m *machine) boot(ctx context.Context, b testbed.Boot) error {
 	if err := m.mayReboot(); err != nil {
 		return err
 	}
+	if err := m.regain(ctx); err != nil {
+		return err
+	}
 	if _, err := ask(ctx, m, wire.CheckBoot, b); err != nil {
 		return err
 	}
 	m.say("rebooting into %s", describe(b))
-	m.rebooted, m.changes = true, nil
+	m.rebooted = true
 	// The order is seen through even if the user interrupts, so that it is known
 	// to have been given. The reboot may cut the answer off.
 	if _, err := call(context.WithoutCancel(ctx), m, wire.Reboot, answerLimit, b); err != nil && !errors.Is(err, wire.ErrLost) {
@@ -133,26 +136,32 @@ func (m *machine) boot(ctx context.Context, b testbed.Boot) error {
 	if err := m.awaitBoot(ctx); err != nil {
 		return err
 	}
-	var err error
-	m.changes, err = ask(ctx, m, wire.VerifyBoot, b)
-	return err
+	m.changes, m.wrong = ask(ctx, m, wire.VerifyBoot, b)
+	if b.Normal() || errors.Is(m.wrong, wire.ErrLost) {
+		return m.wrong
+	}
+	return nil
 }
 
-// awaitBoot waits until the host answers with a new boot identity.
+var errNoReboot = errors.New("it was told to reboot, and did not")
+
+// awaitBoot waits until the host answers with a new boot identity. A host on its
+// way down or up refuses logins for a while, so a refusal is not final here.
 func (m *machine) awaitBoot(ctx context.Context) error {
 	old, was := m.identity.Boot, m.state
-	err := m.retry(ctx, m.fleet.options.RebootTimeout, func(ctx context.Context) error {
-		if err := m.greet(ctx); err != nil {
+	final := func(err error) bool { return errors.Is(err, errNoReboot) || unrestored(err) }
+	err := m.retry(ctx, m.fleet.options.RebootTimeout, final, func(ctx context.Context) error {
+		if err := m.reconnect(ctx); err != nil || m.identity.Boot != old {
 			return err
 		}
-		if m.identity.Boot == old {
-			m.hangUp()
-			return errors.New("it has not gone down")
+		if !m.state.Rebooting {
+			return errNoReboot
 		}
-		return m.reclaim(ctx)
+		m.hangUp()
+		return errors.New("it has not gone down")
 	})
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, errNoReboot) {
+		return err
 	}
 	m.identity.Boot, m.state = old, was
 	if ctx.Err() != nil {
@@ -168,21 +177,30 @@ func (m *machine) bootNormal(ctx context.Context) error {
 	if m.missing != nil {
 		return m.missing
 	}
-	var err error
-	switch {
-	case m.state.Rebooting:
-		err = m.awaitBoot(ctx)
-	case m.client == nil || m.client.Lost():
-		err = m.retry(ctx, m.fleet.options.RebootTimeout, m.reconnect)
-	}
+	err := m.regain(ctx)
 	if err == nil && !m.state.Running.Normal() {
 		err = m.boot(ctx, testbed.Boot{})
 	}
-	if err != nil && m.missing == nil {
-		return testbed.OffNormal(err.Error())
+	if m.rebooted = err != nil; err == nil || unrestored(err) {
+		return err
 	}
-	m.rebooted = err != nil
-	return err
+	return testbed.OffNormal(err.Error())
+}
+
+// regain sees out a reboot that is under way, or mends a lost connection.
+func (m *machine) regain(ctx context.Context) error {
+	if !m.state.Rebooting && (m.client == nil || m.client.Lost()) {
+		if err := m.retry(ctx, m.fleet.options.RebootTimeout, hopeless, m.reconnect); err != nil {
+			return err
+		}
+	}
+	if m.state.Rebooting {
+		m.say("a reboot is under way; waiting for it")
+		if err := m.awaitBoot(ctx); !errors.Is(err, errNoReboot) {
+			return err
+		}
+	}
+	return nil
 }
 
 func describe(b testbed.Boot) string {

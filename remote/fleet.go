@@ -107,7 +107,7 @@ func Open(ctx context.Context, o Options) (*Fleet, error) {
 	if o.MayBeRebooting {
 		patience = o.RebootTimeout
 	}
-	unreached := f.each(func(m *machine) error { return m.retry(ctx, patience, m.greet) })
+	unreached := f.each(func(m *machine) error { return m.retry(ctx, patience, hopeless, m.greet) })
 	shared := f.shareMachines()
 	// The hosts that did answer are restored, whatever became of the others.
 	unclaimed := f.each(func(m *machine) error {

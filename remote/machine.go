@@ -179,20 +179,25 @@ func (m *machine) reconnect(ctx context.Context) error {
 	if err := m.greet(ctx); err != nil {
 		return err
 	}
-	return m.reclaim(ctx)
-}
-
-// reclaim claims a newly greeted host with the rights that its last agent had.
-func (m *machine) reclaim(ctx context.Context) error {
 	if m.root {
 		return m.elevate(ctx)
 	}
 	return m.claim(ctx)
 }
 
+// hopeless reports whether trying again would meet the same error.
+func hopeless(err error) bool {
+	return unrestored(err) || errors.Is(err, sshconn.ErrRefused) || errors.Is(err, deploy.ErrNoRoot)
+}
+
+func unrestored(err error) bool {
+	_, is := errors.AsType[*testbed.Unrestored](err)
+	return is
+}
+
 // retry repeats an attempt, with real logins and growing pauses, until it works,
-// cannot work, or has had its time.
-func (m *machine) retry(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
+// meets a final error, or has had its time.
+func (m *machine) retry(ctx context.Context, limit time.Duration, final func(error) bool, attempt func(context.Context) error) error {
 	if limit == 0 {
 		return attempt(ctx)
 	}
@@ -201,8 +206,7 @@ func (m *machine) retry(ctx context.Context, limit time.Duration, attempt func(c
 	var last error
 	for wait := 250 * time.Millisecond; ; wait = min(2*wait, 4*time.Second) {
 		err := attempt(bounded)
-		_, stuck := errors.AsType[*testbed.Unrestored](err)
-		if err == nil || stuck || errors.Is(err, sshconn.ErrRefused) || errors.Is(err, deploy.ErrNoRoot) {
+		if err == nil || final(err) {
 			return err
 		}
 		if last == nil || bounded.Err() == nil {

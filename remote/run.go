@@ -76,15 +76,15 @@ func (f *Fleet) Run(ctx context.Context, t Trial) (Outcome, error) {
 		failure = errors.Join(failure, slipped, linkErr)
 	}
 	r.conclude(failure)
-	if linkErr != nil {
-		return r.outcome, linkErr
-	}
 	r.outcome.Dropped = slices.ContainsFunc(f.machines, func(m *machine) bool { return m.client.Lost() })
 	return r.outcome, errors.Join(f.each(func(m *machine) error { return m.mend(ctx) }), context.Cause(ctx))
 }
 
 // measure makes the first four calls.
 func (r *runner) measure(ctx context.Context) error {
+	if err := r.each(func(m *machine) error { return m.wrong }); err != nil {
+		return err
+	}
 	if err := r.step(ctx, r.prepare); err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func (m *machine) mend(ctx context.Context) error {
 		limit = wire.Silence + 10*time.Second
 	}
 	m.say("connection lost; trying again for %v", limit)
-	if err := m.retry(context.WithoutCancel(ctx), limit, m.reconnect); err != nil {
+	if err := m.retry(context.WithoutCancel(ctx), limit, hopeless, m.reconnect); err != nil {
 		return err
 	}
 	if m.unrestored = nil; m.identity.Boot != old.Boot {

@@ -66,7 +66,7 @@ func (f *Fleet) stage(ctx context.Context, t Trial) (*stage, error) {
 	}
 	for m, part := range s.parts {
 		if part.Traffic.Peers == nil { // a bystander, in this run at least
-			part.Traffic = m.traffic
+			part.Traffic = testbed.Traffic{Address: m.traffic.Address, Peers: m.traffic.Peers}
 		}
 		if !part.Traffic.Address.IsValid() {
 			part.Traffic.Address = f.roles[m.roles[0]].site.Addresses[0].Listen
@@ -97,15 +97,16 @@ func (f *Fleet) place(ctx context.Context, s *stage, t Trial, flow measure.Flow)
 			continue
 		}
 		job.Listen, job.Dial, job.Source = p.server.Listen, p.server.Dial, p.client.Listen
-		s.expect(f.roles[flow.From], job, p.client.Listen, p.server.Dial)
-		s.expect(f.roles[to], job, p.server.Listen, p.client.Dial)
+		s.expect(f.roles[flow.From], f.roles[to], job, p.client.Listen, p.server.Dial)
+		s.expect(f.roles[to], f.roles[flow.From], job, p.server.Listen, p.client.Dial)
 	}
 	return job, nil
 }
 
-// expect notes that a role will exchange a job's traffic with a peer.
-func (s *stage) expect(r *role, job measure.Job, own, peer netip.Addr) {
+// expect notes that a role will exchange a job's traffic with another.
+func (s *stage) expect(r, other *role, job measure.Job, own, peer netip.Addr) {
 	part := s.parts[r.machine]
+	part.Traffic.PeerInitCwnd = max(part.Traffic.PeerInitCwnd, s.parts[other.machine].Settings.InitCwnd)
 	if !slices.Contains(part.Traffic.Peers, peer) {
 		part.Traffic.Peers = append(part.Traffic.Peers, peer)
 	}
@@ -124,6 +125,9 @@ func (f *Fleet) roundTrip(t Trial, flow measure.Flow) time.Duration {
 		return 0
 	}
 	if t.Path != nil {
+		if flow.From != f.hub() && flow.To != f.hub() {
+			return 0 // they meet on the near side of the bottleneck
+		}
 		return t.Path.RTT[flow.From] + t.Path.RTT[flow.To]
 	}
 	rtt := f.trips[[2]string{flow.From, flow.To}]

@@ -60,6 +60,9 @@ type Queue struct {
 type Traffic struct {
 	Address netip.Addr   // the host's own test address; may be invalid if there are peers
 	Peers   []netip.Addr // loopback for a test within the host; none for a bystander
+	// PeerInitCwnd is the largest initcwnd among the peers, for which the host's
+	// first receive window must have room.
+	PeerInitCwnd int
 }
 
 // Shell is a user's command with its environment.
