@@ -85,7 +85,7 @@ func Open(ctx context.Context, o Options) (*Fleet, error) {
 	f := &Fleet{
 		options: o,
 		dialer:  &sshconn.Dialer{Config: o.SSHConfig, Terminal: o.Terminal, Log: o.Log},
-		agents:  &deploy.Agents{Sources: Sources, Log: o.Log},
+		agents:  &deploy.Agents{Sources: Sources, Log: o.Say},
 		roles:   map[string]*role{},
 		paths:   map[pathKey]path{},
 		trips:   map[[2]string]time.Duration{},
