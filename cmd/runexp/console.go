@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/hashicorp/go-multierror"
 	"golang.org/x/term"
 
 	"runexp/engine"
@@ -76,7 +78,15 @@ func headlines(run record.Run) string {
 	return strings.Join(parts, ", ")
 }
 
-func (c *console) fail(err error) { c.print(c.red("runexp")+": ", err.Error()) }
+// fail prints an error. A list of them starts each with its own file, where
+// editors look for it.
+func (c *console) fail(err error) {
+	if list, ok := errors.AsType[*multierror.Error](err); ok && list.Error() == err.Error() {
+		c.Say(err.Error())
+		return
+	}
+	c.print(c.red("runexp")+": ", err.Error())
+}
 
 func (c *console) red(text string) string {
 	if !c.terminal || os.Getenv("NO_COLOR") != "" {
