@@ -103,6 +103,28 @@ func TestConnectionStartsAfresh(t *testing.T) {
 	wantEqual(t, converse(t).Snd_cwnd, 3)
 }
 
+func TestRoomForThePeersInitialWindow(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.sh("echo 4096 131072 200000 >/proc/sys/net/ipv4/tcp_rmem")
+	h := s.claim()
+	for _, c := range []struct {
+		segments int
+		settings testbed.Settings
+		want     string
+	}{
+		{44, testbed.Settings{}, "4096 131072 200000"},
+		{100, testbed.Settings{}, "4096 292000 292000"},
+		{10, testbed.Settings{MTU: 9000}, "4096 179200 200000"},
+		{100, sysctls("net/ipv4/tcp_rmem=4096 8192"), "4096 8192 200000"},
+	} {
+		_, err := h.Apply(c.settings, testbed.Traffic{Peers: toNear.Peers, PeerInitCwnd: c.segments}, testbed.Shell{})
+		must(t, err)
+		wantEqual(t, s.sysctl("net.ipv4.tcp_rmem"), c.want)
+		must(t, h.Restore())
+	}
+}
+
 func TestMTU(t *testing.T) {
 	for name, c := range map[string]struct {
 		mtu     int

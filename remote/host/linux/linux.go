@@ -71,8 +71,9 @@ func (System) Write(k system.Knob, value string) error {
 	return fmt.Errorf("this version of runexp knows no %q", k.Kind)
 }
 
-// Steps plans the MTU, the shaping and the routes to the peers, in that order.
-func (System) Steps(s testbed.Settings, t testbed.Traffic) ([]system.Step, error) {
+// Steps plans the MTU, the shaping, the routes to the peers and the room for
+// their first flight, in that order.
+func (sys System) Steps(s testbed.Settings, t testbed.Traffic) ([]system.Step, error) {
 	var (
 		steps []system.Step
 		errs  []error
@@ -98,6 +99,10 @@ func (System) Steps(s testbed.Settings, t testbed.Traffic) ([]system.Step, error
 	if s.Congestion != "" {
 		more, err := congestions.steps(s.Congestion, t)
 		add("congestion", more, err)
+	}
+	if t.PeerInitCwnd != 0 {
+		more, err := sys.windowSteps(s, t)
+		add("room for the peer's initcwnd", more, err)
 	}
 	return steps, errors.Join(errs...)
 }

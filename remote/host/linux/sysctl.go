@@ -23,6 +23,14 @@ const procSys = "/proc/sys/"
 // the interface eth0.100, is a slash in the dotted name.
 var swap = strings.NewReplacer(".", "/", "/", ".").Replace
 
+// dotted respells a name that is written as a path.
+func dotted(name string) string {
+	if i := strings.IndexAny(name, "./"); i >= 0 && name[i] == '/' {
+		return swap(name)
+	}
+	return name
+}
+
 type sysctls struct{}
 
 func (sysctls) read(name string) (string, error) {
@@ -68,9 +76,7 @@ func (System) Variables() []string {
 
 // Variable describes a sysctl, named as sysctl(8) would take it.
 func (sys System) Variable(name string) system.Variable {
-	if i := strings.IndexAny(name, "./"); i >= 0 && name[i] == '/' {
-		name = swap(name)
-	}
+	name = dotted(name)
 	v := system.Variable{Name: name}
 	path := swap(name)
 	if !fs.ValidPath(path) { // such as net/../vm/swappiness
