@@ -18,9 +18,10 @@ import (
 
 // counting is a spec whose runs print their level, and log it to a file.
 func counting(d *desk, script, rest string) {
+	needLab(d.t)
 	d.write("x.yaml", fmt.Sprintf(`
 factors: {size: [1, 2]}
-hosts: {client: {ssh: local}}
+hosts: {client: }
 tests:
   echo:
     type: command
@@ -192,6 +193,7 @@ func TestProgressBarOnATerminal(t *testing.T) {
 func TestReproduceAsksAndAvoidsRecordedHosts(t *testing.T) {
 	t.Parallel()
 	needLab(t)
+	useLocal(t)
 	d := newDesk(t)
 	d.write("x.yaml", fmt.Sprintf("hosts: {client: {setup: echo ran >> %s}}\ntests: {pipe: {type: rr, protocol: pipe, count: 50}}\nrepeats: 2", d.path("log")))
 	d.run(0, "x.yaml", "--out", "theirs", "--host", "client=local", "--repeats", "1")

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"runexp/remote"
@@ -50,6 +51,14 @@ func needLab(t testing.TB) {
 	if runtime.GOOS != "linux" || exec.Command("unshare", "-Urn", "true").Run() != nil {
 		skip.Lacking(t, "Linux with user namespaces")
 	}
+}
+
+var localHost sync.Mutex
+
+// useLocal gives a test its turn on `local`, which takes one experiment at a time.
+func useLocal(t testing.TB) {
+	localHost.Lock()
+	t.Cleanup(localHost.Unlock)
 }
 
 // desk is a user's working folder, from which runexp is run.

@@ -9,8 +9,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"runexp/remote/endpoint"
 	"runexp/remote/host"
@@ -29,15 +27,11 @@ func Dispatch() {
 }
 
 func main([]string) error {
-	// Signals stay caught to the end, so that a second one, or a write to a
-	// closed connection, cannot cut a restore short.
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
-	defer stop()
 	sys, err := host.Native()
 	if err != nil {
 		return err
 	}
-	return serve(ctx, os.Stdin, os.Stdout, sys)
+	return serve(self.Life(), os.Stdin, os.Stdout, sys)
 }
 
 // Serve is an agent for the given system, on the given streams.

@@ -13,7 +13,7 @@ import (
 func TestWatchdog(t *testing.T) {
 	for name, c := range map[string]struct {
 		excused, moving time.Duration
-		want            time.Duration // give or take two ticks
+		want            time.Duration // or up to four ticks less
 	}{
 		"silence":                    {0, 0, wire.Silence},
 		"traffic that is not a test": {0, time.Hour, wire.Silence},
@@ -28,7 +28,7 @@ func TestWatchdog(t *testing.T) {
 				return testbed.Counters{Packets: 1 + uint64(min(time.Since(began), c.moving).Milliseconds())}, nil
 			})
 			d.watch(t.Context(), func() {})
-			if took := time.Since(began); took < c.want-2*time.Second || took > c.want+2*time.Second {
+			if took := time.Since(began); took < c.want-4*time.Second || took > c.want {
 				t.Errorf("%s: barked after %v, want %v", name, took, c.want)
 			}
 		})

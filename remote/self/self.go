@@ -4,9 +4,12 @@
 package self
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
 )
 
 // Part is a role that the executable can take.
@@ -37,4 +40,13 @@ func Become(part Part, main func(args []string) error) {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+// Life ends at the first signal that asks this process to. Signals stay caught
+// for good, so that neither a second one nor a write to a closed connection can
+// cut its cleaning up short. (Ignoring them would pass on to its children.)
+func Life() context.Context {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	life, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	return life
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/signal"
 	"syscall"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"runexp/remote/endpoint/limits"
 	"runexp/remote/host"
 	"runexp/remote/measure"
+	"runexp/remote/self"
 	"runexp/remote/testbed"
 	"runexp/remote/tools"
 	"runexp/remote/wire"
@@ -65,8 +65,7 @@ type worker struct {
 
 // Main is the body of a worker process. It does not return.
 func Main([]string) error {
-	life, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
-	defer stop()
+	life := self.Life()
 	w := &worker{life: life}
 	h := wire.Handlers{}
 	opCheck.Handle(h, check)
