@@ -44,6 +44,7 @@ func Again(dir string, r Request, sameHosts bool) (Repetition, error) {
 		return Repetition{}, err
 	}
 
+	r.Read.Unplaced = !sameHosts
 	r.Files = filepath.Join(dir, record.FilesDir)
 	if r.Seed == nil {
 		r.Seed = &m.Seed

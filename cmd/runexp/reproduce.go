@@ -69,7 +69,6 @@ func (a *app) consent(r engine.Request, yes bool) error {
 			fmt.Fprintln(&text, "on", h.SSH)
 		}
 	}
-	fmt.Fprintln(&text)
 	if err := p.WriteActions(&text, r.Spec); err != nil {
 		return err
 	}
