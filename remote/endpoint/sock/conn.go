@@ -8,6 +8,7 @@ package sock
 
 import (
 	"io"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -16,8 +17,8 @@ import (
 
 // Conn is a socket, or a pair of pipes.
 type Conn struct {
-	in, out uintptr
-	plain   bool // takes read and write rather than recvfrom and sendto
+	in, out     uintptr // the descriptors
+	read, write uintptr // the system calls
 
 	// Direct hides transfers from Go's scheduler, which otherwise spends more
 	// time on a short wait than the kernel does. A thread in such a call holds
@@ -29,16 +30,12 @@ type Conn struct {
 
 // Inherit wraps two descriptors that this process was started with.
 func Inherit(in, out int) *Conn {
-	return &Conn{in: uintptr(in), out: uintptr(out), plain: true}
+	return &Conn{in: uintptr(in), out: uintptr(out), read: unix.SYS_READ, write: unix.SYS_WRITE}
 }
 
 // Receive waits for data, and notes its sender in from unless that is nil.
 // The error is EAGAIN if the timeout passed or a non-blocking socket was empty.
 func (c *Conn) Receive(p []byte, flags int, from *Addr) (int, error) {
-	trap := uintptr(unix.SYS_RECVFROM)
-	if c.plain {
-		trap = unix.SYS_READ
-	}
 	var name *unix.RawSockaddrInet6
 	var size *uint32
 	if from != nil {
@@ -48,20 +45,16 @@ func (c *Conn) Receive(p []byte, flags int, from *Addr) (int, error) {
 	data := unsafe.Pointer(unsafe.SliceData(p))
 	n, errno := uintptr(0), unix.EINTR
 	if c.Direct {
-		n, _, errno = unix.RawSyscall6(trap, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
+		n, _, errno = syscall.RawSyscall6(c.read, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
 	}
 	for errno == unix.EINTR {
-		n, _, errno = unix.Syscall6(trap, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
+		n, _, errno = syscall.Syscall6(c.read, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
 	}
 	return result(n, errno)
 }
 
 // Send sends what it can of p, to the given address unless that is nil.
 func (c *Conn) Send(p []byte, to *Addr) (int, error) {
-	trap := uintptr(unix.SYS_SENDTO)
-	if c.plain {
-		trap = unix.SYS_WRITE
-	}
 	var name *unix.RawSockaddrInet6
 	var size uintptr
 	if to != nil {
@@ -70,10 +63,10 @@ func (c *Conn) Send(p []byte, to *Addr) (int, error) {
 	data := unsafe.Pointer(unsafe.SliceData(p))
 	n, errno := uintptr(0), unix.EINTR
 	if c.Direct {
-		n, _, errno = unix.RawSyscall6(trap, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
+		n, _, errno = syscall.RawSyscall6(c.write, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
 	}
 	for errno == unix.EINTR {
-		n, _, errno = unix.Syscall6(trap, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
+		n, _, errno = syscall.Syscall6(c.write, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
 	}
 	return result(n, errno)
 }
@@ -115,24 +108,37 @@ func (c *Conn) WriteSome(p []byte) (int, error) {
 
 // ReadAll reads size bytes from a blocking stream, through the buffer.
 func (c *Conn) ReadAll(buffer []byte, size int64) error {
-	for size > 0 {
-		n, err := c.ReadSome(Clip(buffer, size), 0)
-		if err != nil {
-			return err
-		}
-		size -= int64(n)
-	}
-	return nil
+	return c.move(c.read, c.in, buffer, size)
 }
 
 // WriteAll writes size bytes to a blocking stream, repeating the buffer.
 func (c *Conn) WriteAll(buffer []byte, size int64) error {
-	for size > 0 {
-		n, err := c.WriteSome(Clip(buffer, size))
-		if err != nil {
-			return err
+	return c.move(c.write, c.out, buffer, size)
+}
+
+// move makes its own system calls rather than use ReadSome and WriteSome. After
+// a context switch the CPU mispredicts every return, and each frame between
+// the kernel and a test's loop costs about 0.3% of a loopback round trip.
+func (c *Conn) move(trap, fd uintptr, buffer []byte, size int64) error {
+	for direct := c.Direct; size > 0; {
+		data, length := unsafe.Pointer(&buffer[0]), uintptr(len(Clip(buffer, size)))
+		var n uintptr
+		var errno unix.Errno
+		if direct {
+			n, _, errno = syscall.RawSyscall6(trap, fd, uintptr(data), length, 0, 0, 0)
+		} else {
+			n, _, errno = syscall.Syscall6(trap, fd, uintptr(data), length, 0, 0, 0)
 		}
-		size -= int64(n)
+		switch {
+		case errno == unix.EINTR || errno == unix.EAGAIN:
+			direct = false
+		case errno != 0:
+			return errno
+		case n == 0:
+			return io.EOF
+		default:
+			size -= int64(n)
+		}
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func adopt(fd int, err error) (Conn, error) {
 		unix.CloseOnExec(fd)
 		_ = unix.SetNonblock(fd, true)
 	}
-	return Conn{in: uintptr(fd), out: uintptr(fd)}, nil
+	return Conn{in: uintptr(fd), out: uintptr(fd), read: unix.SYS_RECVFROM, write: unix.SYS_SENDTO}, nil
 }
 
 // Block makes the socket's transfers wait.
