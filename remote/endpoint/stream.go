@@ -44,7 +44,7 @@ func (s *session) newStream() (st *stream, err error) {
 	return st, err
 }
 
-const bulkMessage = 128 << 10
+const bulkMessage = 256 << 10
 
 // messageSize is the size of a stream's writes or datagrams.
 func messageSize(f measure.Flow) int64 {
@@ -56,6 +56,8 @@ func messageSize(f measure.Flow) int64 {
 		return datagram
 	case f.Rate > 0: // a millisecond's worth
 		return int64(min(max(f.Rate/8000, datagram), bulkMessage))
+	case f.Zerocopy: // uncopied, it need not fit a cache
+		return 1 << 20
 	}
 	return bulkMessage
 }

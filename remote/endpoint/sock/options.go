@@ -32,18 +32,26 @@ func (c *Conn) SetReset() error {
 	return unix.SetsockoptLinger(c.fd(), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 }
 
-// SetWindow sizes both buffers. It must come before Connect or Listen, which
-// settle the window scale.
+// SetWindow sizes both buffers, past the kernel's cap if this is root. It must
+// come before Connect or Listen, which settle the window scale.
 func (c *Conn) SetWindow(window measure.Size) (measure.Grant, error) {
-	return native.setWindow(window, os.Geteuid() == 0, func(option, size int) (int, error) {
-		if size == 0 {
-			return unix.GetsockoptInt(c.fd(), unix.SOL_SOCKET, option)
-		}
-		return size, unix.SetsockoptInt(c.fd(), unix.SOL_SOCKET, option, size)
-	})
+	return native.setWindow(window, os.Geteuid() == 0, c.buffer)
 }
 
-// setWindow works through access, which sets an option or, given 0, reads it.
+// AskWindow is SetWindow as other programs do it: within the cap, even as root.
+func (c *Conn) AskWindow(window measure.Size) (measure.Grant, error) {
+	return native.setWindow(window, false, c.buffer)
+}
+
+// buffer sets a buffer's option or, given 0, reads it.
+func (c *Conn) buffer(option, size int) (int, error) {
+	if size == 0 {
+		return unix.GetsockoptInt(c.fd(), unix.SOL_SOCKET, option)
+	}
+	return size, unix.SetsockoptInt(c.fd(), unix.SOL_SOCKET, option, size)
+}
+
+// setWindow works through access, which behaves as [Conn.buffer].
 func (s *system) setWindow(window measure.Size, root bool, access func(option, size int) (int, error)) (measure.Grant, error) {
 	grant := measure.ByOption
 	var caps []string
@@ -93,8 +101,8 @@ func (s *system) reported(window measure.Size) measure.Size {
 
 // Buffers are the sizes that the kernel reports.
 func (c *Conn) Buffers() (send, receive measure.Size) {
-	s, _ := unix.GetsockoptInt(c.fd(), unix.SOL_SOCKET, unix.SO_SNDBUF)
-	r, _ := unix.GetsockoptInt(c.fd(), unix.SOL_SOCKET, unix.SO_RCVBUF)
+	s, _ := c.buffer(unix.SO_SNDBUF, 0)
+	r, _ := c.buffer(unix.SO_RCVBUF, 0)
 	return measure.Size(s), measure.Size(r)
 }
 
