@@ -63,8 +63,8 @@ func Start(ctx context.Context, roles []string) (*Lab, error) {
 		return nil, err
 	}
 	l := &Lab{roles: slices.Clone(roles), hub: slices.Index(roles, testbed.Hub(roles)), warden: w}
-	defer context.AfterFunc(ctx, func() { _ = w.cmd.Process.Kill() })()
-	if err := l.startLink(); err != nil {
+	spare := context.AfterFunc(ctx, func() { _ = w.cmd.Process.Kill() })
+	if err := l.startLink(); !spare() || err != nil {
 		_ = w.close() // its end is the cause or the effect of err
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -25,7 +25,7 @@ func startWarden() (*warden, error) {
 	w := &warden{cmd: self.Command(self.Lab, wardenPart), orders: orders}
 	w.cmd.Stdin, w.cmd.Stderr = far, &w.stderr
 	w.cmd.SysProcAttr = &syscall.SysProcAttr{
-		Setsid:                     true, // out of reach of the terminal's Ctrl-C
+		Setpgid:                    true, // out of reach of the terminal's Ctrl-C
 		Cloneflags:                 syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET,
 		UidMappings:                sameIDs(os.Geteuid(), "/proc/self/uid_map"),
 		GidMappings:                sameIDs(os.Getegid(), "/proc/self/gid_map"),

@@ -12,24 +12,34 @@ import (
 const never = time.Duration(math.MaxInt64)
 
 // A sleeping CPU wakes late, so the link wakes early and spins for the rest of
-// the wait. It spins for only a share of its time: under heavier traffic the CPU
-// sleeps lightly, and the endpoints need it.
+// the wait. It learns how early: enough for nine wakings in ten. And it spins
+// for only a share of its time, since the endpoints need the CPU too.
 const (
-	spinLead  = 150 * time.Microsecond
-	spinShare = 8                    // one part in so many
+	leadStep  = time.Microsecond
+	maxLead   = 200 * time.Microsecond
+	spinShare = 6                    // one part in so many
 	spinBurst = 5 * time.Millisecond // the most that can be saved up
 )
 
-// attention is how often a link that has no time to sleep looks for requests.
+// attention is the longest that the link goes without a look at its requests
+// and its rings.
 const attention = time.Millisecond
+
+// The order of a clock's descriptors.
+const (
+	requestsFD = iota
+	timerFD
+	ringFDs
+)
 
 // clock tells the time, and waits for it, for a frame or for a request.
 type clock struct {
 	start  time.Time
-	fds    []unix.PollFd // requests, the timer, then the rings
+	fds    []unix.PollFd
 	alarm  time.Duration // what the timer is set to
 	polled time.Duration
 
+	lead     time.Duration
 	credit   time.Duration // for spinning
 	credited time.Duration // when it was last added to
 	spinning time.Duration // until when
@@ -41,7 +51,7 @@ func newClock(requests int, rings []int) (*clock, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("timerfd_create", err)
 	}
-	c := &clock{start: time.Now(), alarm: never}
+	c := &clock{start: time.Now(), alarm: never, lead: maxLead}
 	for _, fd := range append([]int{requests, timer}, rings...) {
 		c.fds = append(c.fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 	}
@@ -56,50 +66,65 @@ func (c *clock) at(stamp int64) time.Duration {
 	return now.Sub(c.start) - max(0, time.Duration(now.UnixNano()-stamp))
 }
 
-func (c *clock) ignoreRequests() { c.fds[0].Fd = -1 }
+func (c *clock) ignoreRequests() { c.fds[requestsFD].Fd = -1 }
 
-// wait returns by due, or when a frame or a request comes, and often sooner. It
-// reports whether a request has come.
-func (c *clock) wait(now, due time.Duration) (requested bool, err error) {
-	if now < c.spinning {
-		return false, nil
-	}
-	if due <= now {
+// wait returns by due, and often sooner, and reports whether a request has come.
+// A frame ends the wait too, unless it can be left in its ring for the given
+// time: to wake the link costs the sender more than the rest of the sending.
+func (c *clock) wait(now, due, patience time.Duration) (requested bool, err error) {
+	if due <= now || now < c.spinning {
 		if now-c.polled < attention {
 			return false, nil
 		}
-		return c.poll(now, &unix.Timespec{})
+		return c.poll(now, c.fds[:timerFD], &unix.Timespec{})
+	}
+	fds := c.fds
+	if due-now <= min(patience, attention) {
+		fds = fds[:ringFDs]
 	}
 	c.credit = min(spinBurst, c.credit+(now-c.credited)/spinShare)
 	c.credited = now
-	if c.credit >= spinLead {
-		if due-now <= spinLead {
+	if c.credit >= c.lead && due != never {
+		if due-now <= c.lead {
 			c.credit -= due - now
 			c.spinning = due
 			return false, nil
 		}
-		if due != never {
-			due -= spinLead
-		}
+		due -= c.lead
 	}
-	if due != c.alarm {
-		c.alarm = due
-		var timer unix.ItimerSpec // zero stops it
-		if due != never {
-			timer.Value = unix.NsecToTimespec(int64(due - now))
-		}
-		if _, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(c.fds[1].Fd), 0, uintptr(unsafe.Pointer(&timer)), 0, 0, 0); errno != 0 {
-			return false, os.NewSyscallError("timerfd_settime", errno)
-		}
+	if err := c.setAlarm(now, due); err != nil {
+		return false, err
 	}
-	return c.poll(now, nil)
+	requested, err = c.poll(now, fds, nil)
+	if overslept := c.now() - due; overslept > c.lead {
+		c.lead = min(maxLead, c.lead+9*leadStep)
+	} else if overslept >= 0 {
+		c.lead = max(0, c.lead-leadStep)
+	}
+	return requested, err
 }
 
-func (c *clock) poll(now time.Duration, timeout *unix.Timespec) (requested bool, err error) {
+func (c *clock) setAlarm(now, due time.Duration) error {
+	if due == c.alarm {
+		return nil
+	}
+	c.alarm = due
+	var timer unix.ItimerSpec // zero stops it
+	if due != never {
+		timer.Value = unix.NsecToTimespec(int64(due - now))
+	}
+	_, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(c.fds[timerFD].Fd), 0, uintptr(unsafe.Pointer(&timer)), 0, 0, 0)
+	if errno != 0 {
+		return os.NewSyscallError("timerfd_settime", errno)
+	}
+	return nil
+}
+
+func (c *clock) poll(now time.Duration, fds []unix.PollFd, timeout *unix.Timespec) (requested bool, err error) {
 	c.polled = now
-	_, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&c.fds[0])), uintptr(len(c.fds)), uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
+	_, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(timeout)), 0, 0, 0)
 	if errno != 0 && errno != unix.EINTR {
 		return false, os.NewSyscallError("ppoll", errno)
 	}
-	return errno == 0 && c.fds[0].Revents != 0, nil
+	return errno == 0 && fds[requestsFD].Revents != 0, nil
 }

@@ -107,16 +107,12 @@ func (l *Link) answer(run *model.Run, w io.Writer) error {
 	return err
 }
 
-// carry moves frames until a request comes.
+// carry moves frames until a request comes. Then it catches up, so that the
+// answer counts what a stall has kept waiting.
 func (l *Link) carry() error {
-	for {
-		busy := l.receive(l.up)
-		busy = l.receive(l.down) || busy
+	for requested := false; !requested; {
+		busy := l.step()
 		now := l.clock.now()
-		if to, frame, ok := l.network.Deliver(now); ok {
-			l.send(to, frame)
-			busy = true
-		}
 		due, ok := l.network.Next()
 		switch {
 		case busy:
@@ -124,10 +120,26 @@ func (l *Link) carry() error {
 		case !ok:
 			due = never
 		}
-		if requested, err := l.clock.wait(now, due); requested || err != nil {
+		var err error
+		if requested, err = l.clock.wait(now, due, l.network.Quickest()); err != nil {
 			return err
 		}
 	}
+	const catchUp = 20 * time.Millisecond // a flood never lets it
+	for busy, since := true, l.clock.now(); busy; {
+		busy = l.step() && l.clock.now()-since < catchUp
+	}
+	return nil
+}
+
+// step does a little receiving and sending, and reports whether there was any to do.
+func (l *Link) step() bool {
+	up, down := l.receive(l.up), l.receive(l.down)
+	to, frame, due := l.network.Deliver(l.clock.now())
+	if due {
+		l.send(to, frame)
+	}
+	return up || down || due
 }
 
 // receive gives the model a few frames, and reports whether there were any. A

@@ -65,6 +65,10 @@ func (f Frame) destination() int {
 	return int(f[Ethernet+5]) - 1
 }
 
+// forSwitch says that the frame is an IPv6 host's report of the multicast groups
+// that it has joined, which no other host has a use for.
+func (f Frame) forSwitch() bool { return string(f[Ethernet:Ethernet+6]) == "\x33\x33\x00\x00\x00\x16" }
+
 // tcp finds the two addresses and the header of a TCP packet that has no
 // extension headers and is no fragment. For any other frame, header is zero.
 func (f Frame) tcp() (addresses []byte, header int) {

@@ -12,6 +12,7 @@
 package model
 
 import (
+	"math"
 	"net"
 	"time"
 
@@ -40,6 +41,7 @@ type Network struct {
 	// host; direct holds the rest.
 	toHub, fromHub []*lane
 	direct         *lane
+	quickest       time.Duration
 	store          store
 	opened         connections
 	punctuality    punctuality
@@ -56,14 +58,18 @@ func New(hub, hosts int) *Network {
 func (n *Network) Begin(r Run) {
 	n.store.clear()
 	*n = Network{
-		hub:    n.hub,
-		up:     newBottleneck(r.Up, r.Seed, 0),
-		down:   newBottleneck(r.Down, r.Seed, 1),
-		direct: &lane{},
-		store:  n.store,
-		opened: connections{},
+		hub:      n.hub,
+		up:       newBottleneck(r.Up, r.Seed, 0),
+		down:     newBottleneck(r.Down, r.Seed, 1),
+		direct:   &lane{},
+		store:    n.store,
+		opened:   connections{},
+		quickest: math.MaxInt64,
 	}
-	for _, rtt := range r.RTT {
+	for host, rtt := range r.RTT {
+		if host != n.hub {
+			n.quickest = min(n.quickest, rtt/2-max(r.Up.Jitter, r.Down.Jitter))
+		}
 		n.toHub = append(n.toHub, &lane{through: n.up, delay: rtt / 2})
 		n.fromHub = append(n.fromHub, &lane{through: n.down, delay: rtt - rtt/2})
 	}
@@ -71,7 +77,7 @@ func (n *Network) Begin(r Run) {
 
 // Accept takes a copy of a frame that a host sent at the given time.
 func (n *Network) Accept(from int, f Frame, at time.Duration) {
-	if len(f) < network {
+	if len(f) < network || f.forSwitch() {
 		return
 	}
 	if !n.opened.admit(f) {
@@ -99,6 +105,7 @@ func (n *Network) forward(from, to int, f Frame, at time.Duration) {
 	case to:
 		n.cross(n.toHub[from], to, f, at)
 	default:
+		n.quickest = 0
 		room := n.store.push(n.direct, parcel{to: to, due: at}, len(f))
 		if copy(room, f) == 0 {
 			n.Overrun(false, 1)
@@ -150,6 +157,10 @@ func (n *Network) Overrun(fromHub bool, frames int64) {
 		n.up.counts.Overruns += frames
 	}
 }
+
+// Quickest is the least time that a frame takes. Hosts on the same side count
+// once they have sent each other something.
+func (n *Network) Quickest() time.Duration { return n.quickest }
 
 // Next tells when the next frame is due, if any is under way.
 func (n *Network) Next() (due time.Duration, ok bool) {
