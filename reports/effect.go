@@ -17,15 +17,6 @@ func mean(s *analysis.Sample, unit scale.Scale) string {
 	return unit.With(unit.Digits(s.Mean, s.Margin))
 }
 
-// estimate writes a value and its interval, or an empty one if it has none.
-func estimate(unit scale.Scale, v, low, high float64) (value, from, to string) {
-	value = unit.Digits(v, min(v-low, high-v))
-	if !math.IsNaN(low) {
-		from, to = unit.Range(v, low, high)
-	}
-	return value, from, to
-}
-
 // change writes a comparison's effect as a signed percentage, or where there
 // is no ratio as a signed difference, and its interval likewise.
 func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
@@ -33,7 +24,7 @@ func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
 	if c.Relative {
 		unit, v, low, high = scale.Percent, v-1, low-1, high-1
 	}
-	value, from, to := estimate(unit, v, low, high)
+	value, from, to := unit.Estimate(v, low, high)
 	signed := func(number string) string {
 		if v := number[0]; v >= '0' && v <= '9' && number != "0" {
 			number = "+" + number
@@ -50,7 +41,7 @@ func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
 func effect(c *analysis.Comparison, unit scale.Scale) string {
 	v, low, high := c.Effect, c.Low, c.High
 	if c.Relative && v >= 1.95 {
-		value, from, to := estimate(scale.Plain, v, low, high)
+		value, from, to := scale.Plain.Estimate(v, low, high)
 		return fmt.Sprintf("%s times as high (95%% interval %s to %s)", value, from, to)
 	}
 	if c.Relative {
@@ -59,7 +50,7 @@ func effect(c *analysis.Comparison, unit scale.Scale) string {
 	if c.Verdict == stats.Lower {
 		v, low, high = -v, -high, -low
 	}
-	value, from, to := estimate(unit, v, low, high)
+	value, from, to := unit.Estimate(v, low, high)
 	return fmt.Sprintf("%s %s (95%% interval %s to %s)", unit.With(value), c.Verdict, unit.With(from), unit.With(to))
 }
 

@@ -146,7 +146,7 @@ func (r *Report) values(p *panel, cells []*analysis.Cell) string {
 	for _, c := range cells {
 		at := words.After(" at ", words.Cell(c))
 		if s := c.Sample(p.metric); s != nil {
-			if _, from, to := estimate(p.scale, s.Mean, s.Low(), s.High()); from != "" {
+			if _, from, to := p.scale.Estimate(s.Mean, s.Low(), s.High()); from != "" {
 				at = fmt.Sprintf(" (%s interval %s to %s)%s", confidence(r.e), from, to, at)
 			}
 			told = append(told, mean(s, p.scale)+at)

@@ -58,7 +58,7 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 		if s := c.Sample(p.metric); s != nil {
 			figures[0], figures[1] = strconv.Itoa(s.N), p.scale.Digits(s.Mean, s.Margin)
 			if s.N > 1 {
-				figures[2], figures[3] = "± "+p.scale.Margin(s.Mean, s.Margin), p.scale.Beside(s.Median, s.Mean, s.Margin)
+				figures[2], figures[3] = "±"+p.scale.Margin(s.Mean, s.Margin), p.scale.Beside(s.Median, s.Mean, s.Margin)
 			}
 		}
 		for i, m := range others {
@@ -139,9 +139,9 @@ func (r *Report) contrasts(p *panel, factor dimension, all []*analysis.Compariso
 	for _, c := range all {
 		var ratio, difference, from, to, interval string
 		if c.Relative {
-			ratio, from, to = estimate(scale.Plain, c.Effect, c.Low, c.High)
+			ratio, from, to = scale.Plain.Estimate(c.Effect, c.Low, c.High)
 		} else {
-			difference, from, to = estimate(p.scale, c.Effect, c.Low, c.High)
+			difference, from, to = p.scale.Estimate(c.Effect, c.Low, c.High)
 		}
 		if from != "" {
 			interval = from + " to " + to

@@ -85,7 +85,8 @@ func (x *examiner) drift() {
 			samples[i] = c.Samples[0].Values
 		}
 		if change, found := stats.Drift(samples, x.e.Design.Same); found {
-			x.add(cells, fmt.Sprintf("The %s drifted by %+.0f%% from the first round to the last. Shuffled rounds spread that over all cells, but the runs are not independent.", what, 100*change))
+			x.add(cells, fmt.Sprintf("The %s drifted %s by %s from the first round to the last. Shuffled rounds spread that over all cells, but the runs are not independent.",
+				what, bySign(change, "up", "down"), words.Percent(math.Abs(change))))
 		}
 	})
 }
@@ -115,9 +116,17 @@ func (x *examiner) testbeds() {
 		stats.Judge(family, x.e.Design.Same)
 		for i, c := range family {
 			if change := c.Difference / stat.Mean(relative[beds[0]], nil); c.Verdict.Differs() && math.Abs(change) > x.e.Design.Same {
-				x.add(cells, fmt.Sprintf("The %s on testbed %d differs by %+.0f%% from that on testbed %d, which widens the intervals.", what, beds[i+1], 100*change, beds[0]))
+				x.add(cells, fmt.Sprintf("The %s on testbed %d is %s %s than on testbed %d, which widens the intervals.",
+					what, beds[i+1], words.Percent(math.Abs(change)), bySign(change, "higher", "lower"), beds[0]))
 				return
 			}
 		}
 	})
+}
+
+func bySign(change float64, up, down string) string {
+	if change > 0 {
+		return up
+	}
+	return down
 }

@@ -6,8 +6,27 @@ import (
 	"strings"
 )
 
-// Markdown renders the document as GitHub's dialect of CommonMark.
-func (d Document) Markdown() string { return d.render(Block.markdown) }
+// Markdown renders the document as GitHub's dialect of CommonMark, with its
+// tables and figures numbered.
+func (d Document) Markdown() string {
+	tables, figures := 0, 0
+	return d.render(func(block Block) string {
+		switch b := block.(type) {
+		case Table:
+			tables++
+			return caption("Table", tables, b.Caption) + "\n" + b.markdown()
+		case Image:
+			figures++
+			return b.markdown() + "\n" + caption("Figure", figures, b.Caption)
+		default:
+			return b.markdown()
+		}
+	})
+}
+
+func caption(kind string, number int, text string) string {
+	return fmt.Sprintf("**%s %d.** %s\n", kind, number, inline(text))
+}
 
 var (
 	// An underscore between letters or digits is never markup, and names such
@@ -58,13 +77,7 @@ func (c Code) markdown() string {
 
 func (t Table) markdown() string {
 	kinds, rows := t.grid(inline)
-	if len(kinds) == 0 {
-		return ""
-	}
 	var b strings.Builder
-	if t.Caption != "" {
-		b.WriteString("*" + inline(t.Caption) + "*\n\n")
-	}
 	for i, row := range rows {
 		b.WriteString("| " + strings.Join(row, " | ") + " |\n")
 		if i > 0 {
@@ -83,9 +96,8 @@ func (t Table) markdown() string {
 }
 
 func (i Image) markdown() string {
-	caption := inline(i.Caption)
-	gist, _, _ := strings.Cut(caption, ". ")
-	return "![" + gist + "](" + i.Path + ")\n\n*" + caption + "*\n"
+	gist, _, _ := strings.Cut(inline(i.Caption), ". ")
+	return "![" + gist + "](" + i.Path + ")\n"
 }
 
 func (Bars) markdown() string { return "" }

@@ -7,13 +7,8 @@ import (
 
 func (t Table) text(p Page) string {
 	kinds, rows := t.grid(p.line)
-	if len(kinds) == 0 {
-		return ""
-	}
 	var b strings.Builder
-	if t.Caption != "" {
-		b.WriteString(p.hang("", t.Caption) + "\n")
-	}
+	b.WriteString(p.hang("", t.Caption) + "\n")
 	widths, fits := fit(kinds, rows, p.Width)
 	if !fits {
 		return b.String() + records(rows).text(p)
@@ -61,13 +56,17 @@ func fit(kinds []Kind, rows [][]string, limit int) (widths []int, fits bool) {
 		excess += gap(kinds, i) + widths[i]
 	}
 	const readable = 24 // prose narrower than this is no better than wrapped labels
-	for _, floor := range []func(i int) int{
-		func(i int) int { return cells[i] },
-		func(i int) int {
-			return map[Kind]int{Label: cells[i], Number: cells[i], Margin: cells[i], Prose: readable}[kinds[i]]
-		},
-		func(i int) int { return map[Kind]int{Number: cells[i], Margin: cells[i]}[kinds[i]] },
-	} {
+	for stage := range 3 {
+		floor := func(i int) int {
+			switch {
+			case stage == 1 && kinds[i] == Prose:
+				return readable
+			case stage == 2 && (kinds[i] == Prose || kinds[i] == Label):
+				return 0
+			default:
+				return cells[i]
+			}
+		}
 		for ; excess > 0; excess-- {
 			slackest, slack := 0, 0
 			for i := range kinds {

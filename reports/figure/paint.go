@@ -79,9 +79,7 @@ func (f painter) Plot(c draw.Canvas, p *plot.Plot) {
 		for _, point := range series.Line {
 			line = append(line, vg.Point{X: x(point.X), Y: y(point.Y)})
 		}
-		// Series stand side by side, so that equal values hide nothing.
-		room := c.Size().X / vg.Length(2*len(f.Series)*max(len(series.Marks), 1))
-		aside := (vg.Length(i) - vg.Length(len(f.Series)-1)/2) * min(room, 13)
+		aside, dots := f.offsets(i, c.Size().X)
 		for _, m := range series.Marks {
 			if series.Joined {
 				line = append(line, vg.Point{X: x(m.X) + aside, Y: y(m.Mean)})
@@ -91,24 +89,41 @@ func (f painter) Plot(c draw.Canvas, p *plot.Plot) {
 			c.StrokeLines(s.line(), line)
 		}
 		for _, m := range series.Marks {
+			s.dots(c, m, x(m.X)+dots, y)
 			s.mark(c, m, x(m.X)+aside, y)
 		}
 	}
 }
 
-// mark draws the mean on its interval, with the values as dots to its right.
-func (s style) mark(c draw.Canvas, m Mark, x vg.Length, y func(float64) vg.Length) {
-	pale := s.colour
-	pale.A = 0x90
-	c.SetColor(pale)
+// offsets moves the i-th series' means and dots sideways, so that equal values
+// hide nothing. Curves move little, or equal ones would seem to differ.
+func (f painter) offsets(i int, width vg.Length) (means, dots vg.Length) {
+	n, at := vg.Length(len(f.Series)), vg.Length(i)
+	room := width / (2 * n * vg.Length(max(len(f.Series[i].Marks), 1)))
+	if f.Series[i].Joined {
+		step := min(room, 3)
+		return (at - (n-1)/2) * step, (n-1)/2*step + 5.5 + at*min(room, 4.5)
+	}
+	means = (at - (n-1)/2) * min(room, 20)
+	return means, means + 5.5
+}
+
+// dots draws the values behind a mean, in a lighter tint.
+func (s style) dots(c draw.Canvas, m Mark, x vg.Length, y func(float64) vg.Length) {
+	tint := func(v uint8) uint8 { return v + (0xff-v)/3 }
+	c.SetColor(color.NRGBA{R: tint(s.colour.R), G: tint(s.colour.G), B: tint(s.colour.B), A: 0xff})
 	drawn := map[vg.Point]bool{}
 	for i, v := range m.Values {
-		dot := vg.Point{X: x + 5.5 + vg.Length(i%3)*1.5, Y: vg.Length(math.Round(float64(y(v))*2) / 2)}
+		dot := vg.Point{X: x + vg.Length(i%3)*1.2, Y: vg.Length(math.Round(float64(y(v))*2) / 2)}
 		if len(m.Values) > 1 && !drawn[dot] {
 			drawn[dot] = true
-			c.Fill(polygon(dot, 1.2, 8, 0))
+			c.Fill(polygon(dot, 1.1, 8, 0))
 		}
 	}
+}
+
+// mark draws a mean on its interval.
+func (s style) mark(c draw.Canvas, m Mark, x vg.Length, y func(float64) vg.Length) {
 	if !math.IsNaN(m.Low) {
 		thin := draw.LineStyle{Color: s.colour, Width: 0.9}
 		c.StrokeLine2(thin, x, y(m.Low), x, y(m.High))

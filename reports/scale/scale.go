@@ -96,23 +96,27 @@ func (s Scale) Beside(other, v, margin float64) string {
 	return write(math.Round(s.Of(other)/math.Pow10(place)), place)
 }
 
-// Margin writes the margin of v to v's last place, rounded up.
+// Margin writes the margin of v to v's last place. Only zero is written as zero.
 func (s Scale) Margin(v, margin float64) string {
 	if margin == 0 {
 		return "0"
 	}
 	place := s.lastPlace(v, margin)
-	return write(math.Ceil(s.Of(margin)/math.Pow10(place)-1e-9), place)
+	return write(max(math.Round(s.Of(margin)/math.Pow10(place)), 1), place)
 }
 
-// Range writes an interval round v to v's last place, rounded outwards.
-func (s Scale) Range(v, low, high float64) (from, to string) {
-	place := s.lastPlace(v, min(v-low, high-v))
-	if low == high {
-		return s.Digits(v, 0), s.Digits(v, 0)
+// Estimate writes v and its interval to one last place. An interval that is
+// finer than that is rounded outwards, and one of NaN is left empty.
+func (s Scale) Estimate(v, low, high float64) (value, from, to string) {
+	margin := min(v-low, high-v)
+	if value = s.Digits(v, margin); math.IsNaN(margin) {
+		return value, "", ""
 	}
-	step := math.Pow10(place)
-	return write(math.Floor(s.Of(low)/step+1e-9), place), write(math.Ceil(s.Of(high)/step-1e-9), place)
+	if from, to = s.Beside(low, v, margin), s.Beside(high, v, margin); from == to && low < high {
+		place := s.lastPlace(v, margin)
+		from, to = write(math.Floor(s.Of(low)/math.Pow10(place)), place), write(math.Ceil(s.Of(high)/math.Pow10(place)), place)
+	}
+	return value, from, to
 }
 
 // lastPlace is the power of ten of the last digit worth writing.

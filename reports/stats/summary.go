@@ -6,6 +6,7 @@ package stats
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -38,7 +39,7 @@ func Summarise(values []float64, confidence float64) Summary {
 	return Summary{
 		N: len(values), Mean: m.mean, Median: Median(values),
 		Min: slices.Min(values), Max: slices.Max(values), StdDev: deviation,
-		Margin: critical(1-confidence, m.n-1) * deviation / math.Sqrt(m.n),
+		Margin: tabulated(confidence, len(values)) * deviation / math.Sqrt(m.n),
 	}
 }
 
@@ -72,7 +73,7 @@ func SteinRuns(pilot []float64, confidence, within float64) int {
 // would favour samples that are tight by luck.
 func SteinMargin(pilot []float64, n int, confidence float64) float64 {
 	m := measure(pilot)
-	return critical(1-confidence, m.n-1) * math.Sqrt(m.variance/float64(n))
+	return tabulated(confidence, len(pilot)) * math.Sqrt(m.variance/float64(n))
 }
 
 type moments struct{ n, mean, variance float64 }
@@ -86,9 +87,23 @@ func measure(values []float64) moments {
 	return moments{n: n, mean: mean, variance: variance}
 }
 
+// table keeps critical values, which are slow to find, by confidence and size.
+var table sync.Map
+
+// tabulated is the critical value for the mean of n observations.
+func tabulated(confidence float64, n int) float64 {
+	key := [2]float64{confidence, float64(n)}
+	t, known := table.Load(key)
+	if !known {
+		t = critical(1-confidence, float64(n-1))
+		table.Store(key, t)
+	}
+	return t.(float64)
+}
+
 // critical is the value that |t| exceeds with probability alpha.
 func critical(alpha, freedom float64) float64 {
-	if freedom <= 0 || math.IsNaN(freedom) {
+	if freedom <= 0 {
 		return math.NaN()
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - alpha/2)

@@ -1,0 +1,240 @@
+package reports_test
+
+import (
+	"encoding/xml"
+	"errors"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"runexp/engine/design"
+	"runexp/engine/record"
+	"runexp/remote/measure"
+	"runexp/reports"
+)
+
+var windows = numeric("window", measure.Bytes, 32<<10, 64<<10, 128<<10, 256<<10, 512<<10)
+
+func TestSameBytesEachTime(t *testing.T) {
+	t.Parallel()
+	build := func() output {
+		return write(t, folder(3, realistic(rand.New(rand.NewPCG(1, 2))), windows, named("cc", "reno", "cubic")))
+	}
+	first := build()
+	time.Sleep(time.Second) // a date in a PDF would now differ
+	second := build()
+	kinds := map[string]bool{}
+	err := fs.WalkDir(os.DirFS(first.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if kinds[filepath.Ext(name)] = true; err == nil && !entry.IsDir() && first.file(name) != second.file(name) {
+			t.Errorf("%s differs", name)
+		}
+		return err
+	})
+	if err != nil || !kinds[".pdf"] || !kinds[".svg"] || !kinds[".tex"] {
+		t.Errorf("%v among %v", err, kinds)
+	}
+	headings := regexp.MustCompile(`(?m)^#.*`).FindAllString(first.markdown(), -1)
+	has(t, strings.Join(headings, " "), "# study ## Findings ## Test: t ## Why ## Doubts ## Method")
+	has(t, first.markdown(), "(figures/t-bulk-throughput.svg)", "(figures/t-bulk-time.svg)", "(figures/t-probe-cdf.svg)")
+	has(t, first.file("figures/t-bulk-throughput.svg"), ">window (log scale)<", ">512 KiB<", ">cubic<", "fill:#FFFFFF")
+}
+
+func TestFindings(t *testing.T) {
+	t.Parallel()
+	pair := numeric("x", "", 1, 2)
+	for want, f := range map[string]*record.Folder{
+		"With x = 2 rather than 1, median latency was 2.000 times as high (95% interval 1.995 to 2.005): 240.0 ms against 120.0 ms.": folder(5,
+			func(run *record.Run) { exchanges(run, 0.12*level(run, "x")*wobble(run)) }, pair),
+		"With x = 2 rather than 1, throughput was 50.00% lower (95% interval 49.88% to 50.12%)": folder(5,
+			func(run *record.Run) { stream(run, 1e6/level(run, "x")*wobble(run)) }, pair),
+		"throughput was 1.000 Mbit/s higher (95% interval 0.998 Mbit/s to 1.002 Mbit/s)": folder(5,
+			func(run *record.Run) { stream(run, 1e6*(level(run, "x")-1)*wobble(run)) }, pair),
+		"throughput was the same within 2% (95% interval −0.23% to +0.23%)": folder(5,
+			func(run *record.Run) { stream(run, 1e6*wobble(run)) }, pair),
+		"is inconclusive (95% interval −13.3% to +24.9%): 26 bit/s against 25 bit/s. It would take about 78 repeats to settle it.": folder(5,
+			func(run *record.Run) { stream(run, 24+level(run, "x")+2000*(wobble(run)-1)) }, pair),
+		"throughput was 2.00 Mbit/s against 1.00 Mbit/s, which a single run cannot confirm. See doubt 1.": folder(1,
+			func(run *record.Run) { stream(run, 1e6*level(run, "x")) }, pair),
+		"The throughput rose at every step of window. With window = 512 KiB rather than 32 KiB, throughput was 16.00 times": folder(5,
+			func(run *record.Run) { stream(run, level(run, "window")*wobble(run)) }, windows),
+		"The factor window changed throughput: of 4 comparisons with 32 KiB, all are higher.": folder(5,
+			func(run *record.Run) { stream(run, min(level(run, "window"), 1e5)*wobble(run)) }, windows),
+		"The factor window made no difference to throughput":             folder(5, func(run *record.Run) { stream(run, wobble(run)) }, windows),
+		"The throughput was 94.00 Mbit/s (95% interval 93.82 to 94.18).": folder(5, func(run *record.Run) { stream(run, 94e6*wobble(run)) }),
+		"No run gave a figure. See doubt 1.":                             folder(2, func(run *record.Run) { fail(run, "refused") }, pair),
+		"No run has been recorded.":                                      folder(0, nil),
+	} {
+		has(t, write(t, f).markdown(), want)
+	}
+}
+
+func TestAToolWithoutTheHeadlineStaysInTheTable(t *testing.T) {
+	t.Parallel()
+	out := write(t, folder(1, func(run *record.Run) {
+		run.Flows = []record.Flow{flow(measure.RR, values{measure.LatencyMean: 12e-6})}
+		if run.Levels["tool"] == "builtin" {
+			run.Flows[0].Result.Values[measure.LatencyP50] = 10e-6
+		}
+	}, named("tool", "builtin", "lmbench")))
+	has(t, out.markdown(), "| tool | runs | mean latency (µs) |", "| builtin | 1 | 12.0 |", "| lmbench | 1 | 12.0 |")
+}
+
+func TestFlowsShareATable(t *testing.T) {
+	t.Parallel()
+	out := write(t, folder(2, func(run *record.Run) {
+		for name, v := range []values{{measure.Throughput: 0, measure.Share: 0}, {measure.Throughput: 94e6, measure.Share: 1}} {
+			f := flow(measure.Stream, v)
+			f.Name = []string{"starved", "greedy"}[name]
+			run.Flows = append(run.Flows, f)
+		}
+		run.Flows = append(run.Flows, record.Flow{Flow: measure.Flow{Name: measure.TotalUp, Type: measure.Stream},
+			Result: measure.Result{Values: values{measure.Throughput: 94e6, measure.Fairness: 0.5}}})
+	}))
+	has(t, out.markdown(), "| starved | 2 | 0 | ±0 | 0 | 0 | | | greedy | 2 | 94.0 | ±0 | 94.0 | 100 | | | total_up | 2 | 94.0 | ±0 | 94.0 | | 0.50 |",
+		"| starved | link rate | all streams' payload filled 94% of 100 Mbit/s |")
+}
+
+func TestImportedHistogramsAndMissingLevels(t *testing.T) {
+	t.Parallel()
+	f := folder(1, func(run *record.Run) {
+		*run = record.Run{ID: run.ID, Test: "t", Levels: run.Levels, Status: record.OK, Flows: []record.Flow{flow(measure.RR, nil)}}
+		run.Flows[0].Result.Histogram = []measure.Bucket{{1e8, 2e8, 294}, {2e8, 3e8, 4}, {4e8, 5e8, 2}}
+		if run.ID == 2 {
+			run.Levels = nil
+		}
+	}, named("x", "a", "b"))
+	f.Manifest.Origin, f.Manifest.Testbeds, f.Manifest.Design.Roles = record.Imported, nil, nil
+	out := write(t, f)
+	has(t, out.file(reports.TextFile), "between 100 ms and 200 ms at x = a", "100 - 200 294 ####", "400 - 500 2 #")
+	has(t, out.file("figures/t-cdf.svg"), ">not stated<")
+	lacks(t, out.markdown(), "reproduce", "seed")
+}
+
+func TestClaims(t *testing.T) {
+	t.Parallel()
+	on, off := design.Levels{"x": "3"}, design.Levels{"x": "1"}
+	for _, test := range []struct {
+		claim design.Claim
+		want  string
+	}{
+		{design.Claim{Where: on, Above: new(0.3), Below: new(0.375)}, "Met: median latency at x = 3 is between 300 ms and 375 ms. It was 375.0 ms."},
+		{design.Claim{Where: on, Below: new(0.375)}, "Missed: median latency at x = 3 is below 375 ms. It was 375.0 ms."},
+		{design.Claim{Test: "t", Where: on, Versus: off, Above: new(2.5)}, "Met: median latency of t at x = 3 is above 2.5 times that at x = 1. It was 3.000."},
+		{design.Claim{Above: new(0.2)}, "Missed: median latency is above 200 ms. It was 125.0 ms for t at x = 1, and missed in 2 of 3 cells."},
+		{design.Claim{Where: design.Levels{"x": "9"}, Above: new(0.0)}, "Missed: median latency at x = 9 is above 0 s. It could not be measured."},
+		{design.Claim{Where: on, Versus: design.Levels{"x": "9"}, Above: new(0.0)}, "Missed: median latency at x = 3 is above 0 times that at x = 9. It could not"},
+		{design.Claim{Flow: "other", Above: new(0.0)}, "Missed: median latency of other is above 0 s. It matches no measured cell."},
+	} {
+		f := folder(2, func(run *record.Run) {
+			if exchanges(run, 0.125*level(run, "x")); level(run, "x") == 9 {
+				fail(run, "refused")
+			}
+		}, numeric("x", "", 1, 3, 9))
+		test.claim.Metric = measure.LatencyP50
+		f.Manifest.Design.Claims = []design.Claim{test.claim}
+		summary, missed := summarise(t, f)
+		if has(t, summary, test.want); (missed == 1) != strings.HasPrefix(test.want, "Missed") {
+			t.Errorf("%d missed for %s", missed, test.want)
+		}
+	}
+}
+
+func summarise(t *testing.T, f *record.Folder) (summary string, missed int) {
+	t.Helper()
+	r, err := reports.Build(f)
+	var b strings.Builder
+	if err == nil {
+		err = r.WriteSummary(&b)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b.String(), r.ClaimsMissed()
+}
+
+func TestPartOfAnExperimentSaysSo(t *testing.T) {
+	t.Parallel()
+	f := folder(1, func(run *record.Run) { stream(run, 1) })
+	f.Manifest.Design.Claims = []design.Claim{{Test: "later", Metric: measure.Throughput, Above: new(0.0)}}
+	f.Manifest.Planned, f.Manifest.Finished = 4, time.Time{}
+	summary, _ := summarise(t, f)
+	has(t, summary, "unfinished, with 1 of 4 planned runs made", "no cell that was measured before the experiment stopped")
+	f.Manifest.Testbeds[0].Shard = design.Shard{K: 1, N: 3}
+	summary, _ = summarise(t, f)
+	has(t, summary, "This is shard 1 of 3 alone", "no measured cell in shard 1 of 3")
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	t.Parallel()
+	const text = "<b>*x*</b> & \\y_ |\x1b[0m ]]> 100% 日"
+	f := folder(2, func(run *record.Run) { stream(run, float64(run.ID)); run.Test = "../" + text }, named(text, "a", text))
+	f.Manifest.Design.Title, f.Manifest.Design.Tests[0].Name = text, "../"+text
+	f.Manifest.Overrides.Set = []string{"x=it's $HOME"}
+	out := write(t, f)
+	lacks(t, out.markdown(), "<b>", " *x*", "\x1b")
+	has(t, out.markdown(), `--set 'x=it'\''s $HOME'`)
+	lacks(t, out.file("figures/b-x-b-y-0m-100-throughput.tex"), "<b>", "100% ", `\y`)
+	svg := xml.NewDecoder(strings.NewReader(out.file("figures/b-x-b-y-0m-100-throughput.svg")))
+	for {
+		token, err := svg.Token()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if start, ok := token.(xml.StartElement); err != nil || ok && start.Name.Local == "b" {
+			t.Fatalf("the SVG has %v, %v", token, err)
+		}
+	}
+}
+
+func TestWriteReplacesALinkAndNotItsTarget(t *testing.T) {
+	t.Parallel()
+	out := write(t, folder(1, func(run *record.Run) { stream(run, 1) }))
+	report := filepath.Join(out.dir, reports.MarkdownFile)
+	if err := errors.Join(os.WriteFile(filepath.Join(out.dir, "mine"), []byte("kept"), 0o666), os.Remove(report), os.Symlink("mine", report), out.Write(out.dir)); err != nil {
+		t.Fatal(err)
+	}
+	has(t, out.file("mine")+out.markdown(), "kept# study")
+}
+
+func TestARecordThatContradictsItsManifestIsRefused(t *testing.T) {
+	t.Parallel()
+	for want, spoil := range map[string]func(*record.Run){
+		`run 1 is of test "u"`: func(run *record.Run) { run.Test = "u" },
+		`run 1 has x = "c"`:    func(run *record.Run) { run.Levels = design.Levels{"x": "c"} },
+	} {
+		if _, err := reports.Build(folder(1, spoil, named("x", "a"))); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v, want %s", err, want)
+		}
+	}
+}
+
+// Whatever was measured, and whatever failed, write finds no fault in the report.
+func TestAnyValuesGiveAReport(t *testing.T) {
+	t.Parallel()
+	for seed := range 25 {
+		write(t, rapid.Custom(anyFolder).Example(seed))
+	}
+}
+
+func anyFolder(t *rapid.T) *record.Folder {
+	value := rapid.OneOf(rapid.SampledFrom([]float64{0, 1, -1, 1e-12, 1e15}), rapid.Float64Range(1, 1000))
+	factors := []design.Factor{numeric("a", "", []float64{0, -1, 8}[:rapid.IntRange(1, 3).Draw(t, "a")]...), named("b", "p", "q")}
+	return folder(rapid.IntRange(1, 4).Draw(t, "repeats"), func(run *record.Run) {
+		switch v := value.Draw(t, "value"); rapid.IntRange(0, 5).Draw(t, "kind") {
+		case 0:
+			fail(run, "")
+		case 1:
+			exchanges(run, min(max(v, 0), 1000))
+		default:
+			stream(run, v).Result.Series = []measure.Series{{Metric: measure.Throughput, Times: []float64{1, 2, 3}, Values: []float64{v, v, v}}}
+		}
+	}, factors[:rapid.IntRange(0, 2).Draw(t, "factors")]...)
+}
