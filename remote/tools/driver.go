@@ -111,7 +111,7 @@ func (Driver) Drive(ctx context.Context, job measure.Job) (measure.Outcome, erro
 	if !outside {
 		return driveCommand(ctx, job)
 	}
-	sockets, err := trySocket(job, measure.Client)
+	sockets, err := trySocket(&job, measure.Client)
 	if err != nil {
 		return measure.Outcome{}, err
 	}

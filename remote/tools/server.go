@@ -37,7 +37,7 @@ func (s *server) serveTool(ctx context.Context, job measure.Job, t tool) error {
 		return err
 	}
 	s.version = []measure.File{{Name: "server.version", Data: []byte(said)}}
-	if s.sockets, err = trySocket(job, measure.Server); err != nil {
+	if s.sockets, err = trySocket(&job, measure.Server); err != nil {
 		return err
 	}
 	return t.serve(ctx, job, s)

@@ -9,8 +9,9 @@ import (
 
 // trySocket asks of a scratch socket what the tool is about to ask of its own,
 // and returns what the kernel granted. The tools carry on with a window that
-// was cut, or a congestion control that was refused.
-func trySocket(job measure.Job, end measure.End) ([]measure.Socket, error) {
+// was cut, or a congestion control that was refused. It also puts this kernel's
+// name for the congestion control in the job.
+func trySocket(job *measure.Job, end measure.End) ([]measure.Socket, error) {
 	f := job.Flow
 	if f.Protocol != measure.TCP && f.Protocol != measure.UDP {
 		return nil, nil
@@ -26,12 +27,12 @@ func trySocket(job measure.Job, end measure.End) ([]measure.Socket, error) {
 	case f.Window > 0 && job.WindowBySysctl:
 		granted.Grant, err = measure.BySysctl, c.HasWindow(f.Window)
 	case f.Window > 0:
-		granted.Grant, err = c.SetWindow(f.Window)
+		granted.Grant, err = c.AskWindow(f.Window)
 	}
 	if err == nil && f.Congestion != "" {
 		var algorithm sock.Algorithm
 		if algorithm, err = sock.FindAlgorithm(f.Congestion); err == nil {
-			err = c.SetCongestion(algorithm)
+			job.Flow.Congestion, err = string(algorithm), c.SetCongestion(algorithm)
 		}
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"runexp/remote/measure"
 )
@@ -80,7 +81,7 @@ var (
 	commandLine = compile(`^(?:.*[$#%>:] *)?(?:(?:sudo|time|busybox) +)*(?:\S*[/\\])?(iperf3?|netperf|ping6?|lat_[a-z]+)(?:\.exe)? +([^|;&>]*)`)
 	filler      = compile("(?i)^(?:[-=`~ ]+$|```|warning)")
 	quantity    = compile(`^(\d+(?:\.\d+)?)([kmgKMG]?)(?:[,/]|$)`)
-	plainValue  = compile(`^(?:\d[\w,]*(?:\.\d+[a-zA-Z]?)?)?$`)
+	plainValue  = compile(`^\d[\d,x]*(?:\.\d+)?[a-zA-Z]?$`)
 	algorithm   = compile(`^([a-z][a-z0-9_]{1,15})(?:,|$)`)
 )
 
@@ -131,6 +132,14 @@ func (o Options) amount(flag, binary string) float64 {
 	}
 }
 
+// length is the test's duration. All these tools run for 10 s by default.
+func (o Options) length(flag string) time.Duration {
+	if !o.Has(flag) {
+		return 10 * time.Second
+	}
+	return duration(o.amount(flag, ""))
+}
+
 func (o Options) congestion(flag string) string {
 	if m := algorithm.find(o[flag]); m != nil {
 		return m[1]
@@ -142,7 +151,7 @@ func (o Options) congestion(flag string) string {
 // but match no key of a test. A value that might name a host is left out.
 func (o Options) kept(flags ...string) (args []string) {
 	for _, flag := range flags {
-		if value, given := o[flag]; given && plainValue.in(value) {
+		if value, given := o[flag]; given && (value == "" || plainValue.in(value)) {
 			args = append(args, strings.Fields(flag+" "+value)...)
 		}
 	}
@@ -159,7 +168,7 @@ func (o Options) stateIperf(f *measure.Flow) {
 	f.Message = cmp.Or(f.Message, size(o.amount("-l", anyCase)))
 	f.Bytes = size(o.amount("-n", anyCase))
 	if f.Bytes == 0 && !o.Has("-k") && !o.Has("-F") {
-		f.Duration = duration(o.amount("-t", ""))
+		f.Duration = o.length("-t")
 	}
 	f.Reverse = f.Reverse || o.Has("-R")
 	if o.Has("-u") {
@@ -177,7 +186,10 @@ func (o Options) stateIperf(f *measure.Flow) {
 
 // stateNetperf does the same for netperf.
 func (o Options) stateNetperf(f *measure.Flow) {
-	f.Duration = duration(o.amount("-l", ""))
+	if o == nil {
+		return
+	}
+	f.Duration = o.length("-l")
 	f.Window = cmp.Or(f.Window, size(o.amount("-- -s", "KMG")), size(o.amount("-- -S", "KMG")))
 	f.Message = cmp.Or(f.Message, size(o.amount("-- -m", "KMG")))
 	f.Congestion = cmp.Or(f.Congestion, o.congestion("-- -K"))

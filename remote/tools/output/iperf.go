@@ -39,13 +39,15 @@ type table struct {
 	Test
 	options  Options
 	banner   bool // a client's, or iperf3's first line of a test
-	server   bool // the text is the server's
 	finished bool // iperf3 said "Done"
 	prose    bool // other text has come since the last row
 	links    map[string]link
 	columns  map[column]*history
 	order    []column
-	summary  bool // it has rows marked sender or receiver
+
+	ruled      bool // iperf3 has drawn its dashed line
+	summary    bool // it has rows marked sender or receiver
+	oldSummary bool // it has a UDP total from before 3.2, which bears no mark
 }
 
 // serverBanner is what an iperf server says once for all its tests.
@@ -111,7 +113,7 @@ func (r *iperfReader) heading(text string) bool {
 		t.Flow.Protocol, t.Host = measure.Protocol(strings.ToLower(m[2])), cmp.Or(t.Host, m[1])
 	} else if m := iperf3Start.find(text); m != nil {
 		t := r.start(measure.Iperf3)
-		t.Host, t.server = m[1], m[1] == ""
+		t.Host, t.Server = m[1], m[1] == ""
 	} else if m := iperfWindow.find(text); m != nil {
 		if m[3] != "" { // what was asked for, which Linux doubles
 			m = m[2:]
@@ -158,7 +160,7 @@ func (r *iperfReader) connected(m []string) {
 		t.Flow.Tool = measure.Iperf3
 	}
 	l := link{
-		accepted: localPort == r.server.port || !t.banner && localPort == iperfPort || t.server && t.banner,
+		accepted: localPort == r.server.port || !t.banner && localPort == iperfPort || t.Server && t.banner,
 		reversed: strings.Contains(m[7], "(reverse)"),
 		duplex:   strings.Contains(m[7], "(full-duplex)"),
 	}
@@ -167,7 +169,7 @@ func (r *iperfReader) connected(m []string) {
 		host, port = local, remotePort
 	}
 	if len(t.links) == 0 {
-		t.server, t.Host, t.Port = l.accepted, host, port
+		t.Server, t.Host, t.Port = l.accepted, host, port
 		if l.accepted {
 			t.Flow.Protocol, t.Flow.Window, t.Flow.Congestion = r.server.flow.Protocol, r.server.flow.Window, r.server.flow.Congestion
 		}
@@ -193,7 +195,8 @@ func (r *iperfReader) other(text string) {
 		if t != nil && t.summary && text[0] == '[' {
 			r.close()
 		}
-		r.open().Flow.Tool = measure.Iperf3
+		t = r.open()
+		t.Flow.Tool, t.ruled = measure.Iperf3, t.ruled || text[0] == '-'
 	case strings.HasPrefix(text, "[ ID]"):
 		r.open()
 	case t == nil:
@@ -218,8 +221,8 @@ func (r *iperfReader) row(text string) bool {
 	switch {
 	case rowStart.in(text) && !rowAside.in(text):
 		// A mailer wraps a row that is too long for it.
-		if next := r.at + 1; next < len(r.lines) && rowEnd.in(r.lines[next].text) {
-			text += " " + r.lines[next].text
+		if next := below(r.lines, r.at); rowEnd.in(next) {
+			text += " " + next
 			defer func() { r.at++ }()
 		}
 		row, ok = parseRow(text)

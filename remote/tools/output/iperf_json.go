@@ -108,7 +108,7 @@ func (d *document) fill(t *Test) error {
 	if t.Flow.Protocol != measure.TCP && t.Flow.Protocol != measure.UDP {
 		return errors.New("the JSON tells of no TCP or UDP test")
 	}
-	end, server := d.End, d.Start.Accepted != nil
+	end, server := d.End, t.Server
 	// A server knows only its own side, and prints zeros for the other.
 	sent, received := cmp.Or(end.Sent, end.Sum), end.Received
 	if server && t.Flow.Reverse {
@@ -153,6 +153,7 @@ func (d *document) fill(t *Test) error {
 // state notes what the document says of the test's settings.
 func (d *document) state(t *Test) {
 	f, test := &t.Flow, d.Start.Test
+	t.Server = d.Start.Accepted != nil
 	f.Type, f.Protocol = measure.Stream, measure.Protocol(strings.ToLower(test.Protocol))
 	f.Streams, f.Reverse = max(test.Streams, 0), test.Reverse != 0
 	f.Message, f.Bytes = size(test.Blksize), size(test.Bytes)
@@ -167,7 +168,7 @@ func (d *document) state(t *Test) {
 	}
 	for _, c := range d.Start.Connected {
 		host, port := c.RemoteHost, c.LocalPort
-		if d.Start.Accepted != nil {
+		if t.Server {
 			host, port = c.LocalHost, c.RemotePort
 		}
 		t.Host, t.Port = host, min(cmp.Or(t.Port, port), port)

@@ -14,10 +14,10 @@ var (
 	rowStart = compile(`\[ *\*?(?:\d+|SUM)\](?:\[..-.\])? *\d+[.,]\d+ *-`)
 	rowAside = compile(`out-of-order|PDF`)
 	rowWhole = compile(`^\[ *(\*?)(\d+|SUM)\](?:\[([RT]X-[CS])\])? *(\d+\.\d+) *- *(\d+\.(\d+)) +sec +(\d+\.?\d*) +([KMGT]?)Bytes +(\d+\.?\d*) +([KMGT]?)(bits|Bytes)/sec(.*)`)
-	rowEnd   = compile(`^(?:[\d./]+ *)*(?:(?:ms|[KMGT]?(?:Bytes|bits)(?:/sec)?|sender|receiver|\(omitted\)|\([\d.e+]+%\))(?: *[\d./]+)* *)+$`)
+	rowEnd   = compile(`^(?:[\d./]+ *)*(?:(?:[mu]s|\d+K/[\d()]+|[KMGT]?(?:Bytes|bits)(?:/sec)?|sender|receiver|\(omitted\)|\([\d.e+]+%\))(?: *[\d./]+)* *)+$`)
 	rowLoss  = compile(`^ *(?:([\d.]+) +ms +)?(\d+)/ *(\d+) +\(`)
 	// Retransmits follow the rate in iperf3, and the writes in `iperf -e`.
-	rowRetransmits = compile(`^ *(?:(\d+) +sender|\d+/\d+ +(\d+)(?: +\S+/\S+ us.*)?)$`)
+	rowRetransmits = compile(`^ *(?:(\d+) +sender|\d+/\d+ +(\d+) +\S+/\S+ us.*)$`)
 
 	csvStart = compile(`^\d{14}(?:\.\d+)?,`)
 	csvWhole = compile(`^[\d.]+,([^,]*),(\d+),([^,]*),(\d+),(-1|\d+),(\d+\.\d+)-(\d+\.\d+),(\d+),(\d+)(?:,([\d.]+),(\d+),(-?\d+),[^,]+,\d+)?$`)
@@ -38,7 +38,7 @@ type row struct {
 	udp         bool
 
 	jitter, lost, datagrams float64 // none is known if datagrams is zero
-	retransmits             string
+	retransmits             float64 // NaN if not printed
 
 	ports, host string // of a CSV row
 	accepted    bool
@@ -52,7 +52,7 @@ func parseRow(text string) (row, bool) {
 	r := row{
 		starred: m[1] != "", id: m[2], role: m[3],
 		from: number(m[4], 0), to: number(m[5], 0), hundredths: len(m[6]) == 2,
-		bytes: scaled(m[7], m[8], "Bytes"), rate: bitRate(m[9], m[10], m[11]),
+		bytes: scaled(m[7], m[8], "Bytes"), rate: bitRate(m[9], m[10], m[11]), retransmits: math.NaN(),
 	}
 	tail := m[12]
 	r.omitted = strings.HasSuffix(tail, "(omitted)")
@@ -67,7 +67,7 @@ func parseRow(text string) (row, bool) {
 			r.jitter, r.lost, r.datagrams = number(m[1], milli), number(m[2], 0), number(m[3], 0)
 		}
 	} else if m := rowRetransmits.find(tail); m != nil {
-		r.retransmits = m[1] + m[2]
+		r.retransmits = number(m[1]+m[2], 0)
 	}
 	return r, true
 }
@@ -80,7 +80,7 @@ func parseCSVRow(text string) (row, bool) {
 	}
 	r := row{
 		id: strings.Replace(m[5], "-1", sumID, 1), from: number(m[6], 0), to: number(m[7], 0),
-		bytes: number(m[8], 0), rate: number(m[9], 0), udp: m[10] != "",
+		bytes: number(m[8], 0), rate: number(m[9], 0), udp: m[10] != "", retransmits: math.NaN(),
 		ports: min(m[2], m[4]) + " " + max(m[2], m[4]), host: m[3], accepted: whole(m[2]) == iperfPort,
 	}
 	if r.accepted {
@@ -118,16 +118,16 @@ func (t *table) column(r row) column {
 		c.received = r.mark == "receiver"
 		c.back = r.role == "RX-C" || r.role == "TX-S"
 	case t.Flow.Tool == measure.Iperf3:
-		c.received = t.server // before 3.2, a UDP summary has no marks
+		c.received = t.Server // an interval, or an old summary
 	case r.id == sumID && len(t.order) > 0:
 		last := t.order[len(t.order)-1]
 		c.back, c.received = last.back, last.received
 	default:
 		incoming := r.starred || !l.duplex && l.accepted != l.reversed
 		if r.ports != "" {
-			incoming = t.server
+			incoming = t.Server
 		}
-		c.back = incoming != t.server
+		c.back = incoming != t.Server
 		c.received = incoming || r.datagrams > 0 // a UDP client repeats the server's report
 	}
 	return c
@@ -156,7 +156,7 @@ func (t *table) endedBefore(r row) bool {
 func (t *table) add(r row) {
 	if r.ports != "" && r.id != sumID {
 		if len(t.links) == 0 {
-			t.Flow.Tool, t.server, t.Host = measure.Iperf, r.accepted, r.host
+			t.Flow.Tool, t.Server, t.Host = measure.Iperf, r.accepted, r.host
 		}
 		t.links[r.id] = link{ports: r.ports}
 	}
@@ -164,7 +164,7 @@ func (t *table) add(r row) {
 		t.Flow.Tool, t.summary = measure.Iperf3, true
 	}
 	if r.udp {
-		t.Flow.Protocol = measure.UDP
+		t.Flow.Protocol, t.oldSummary = measure.UDP, t.ruled && r.from == 0
 	}
 	c := t.column(r)
 	h := t.columns[c]
@@ -189,7 +189,7 @@ func (t *table) conclude() {
 	if t.Err != nil {
 		return
 	}
-	if len(t.order) == 0 || t.Flow.Tool == measure.Iperf3 && !t.summary && t.Flow.Protocol != measure.UDP {
+	if len(t.order) == 0 || t.Flow.Tool == measure.Iperf3 && !t.summary && !t.oldSummary {
 		t.Err = errNoTotal
 		return
 	}
@@ -242,7 +242,7 @@ func (t *table) direction(back bool, result *measure.Result) error {
 	if err != nil {
 		return err
 	}
-	if t.summary && t.server && t.Back == nil && add(rows, sum).bytes == 0 && add(sent, sentSum).bytes > 0 {
+	if t.summary && t.Server && t.Back == nil && add(rows, sum).bytes == 0 && add(sent, sentSum).bytes > 0 {
 		rows, sum, t.Flow.Reverse = nil, nil, true // a server prints zeros for the far end
 	}
 	if len(rows) == 0 && sum == nil {
@@ -255,7 +255,7 @@ func (t *table) direction(back bool, result *measure.Result) error {
 		return errNoTotal
 	case sum == nil && (len(rows) < len(sent) || t.Back == nil && len(rows) < len(t.links)):
 		return errors.New("some of the test's streams have no total")
-	case t.summary && !t.server && !t.finished && total.bytes == 0:
+	case t.summary && !t.Server && !t.finished && total.bytes == 0:
 		return errors.New("the receiver's total is zero, as it is when iperf3 is cut off")
 	case total.bytes == 0 && total.lost < total.datagrams:
 		return errors.New("the total is a placeholder: datagrams arrived, but it counts no bytes")
@@ -265,11 +265,8 @@ func (t *table) direction(back bool, result *measure.Result) error {
 	if total.datagrams > 0 {
 		datagramValues(result.Values, total.lost, total.datagrams, total.to, total.jitter)
 	}
-	if retransmits := 0.0; len(sent) > 0 && sent[0].retransmits != "" && t.Flow.Protocol == measure.TCP {
-		for _, r := range sent {
-			retransmits += float64(whole(r.retransmits))
-		}
-		result.Values[measure.Retransmits] = retransmits
+	if n := add(sent, sentSum).retransmits; !math.IsNaN(n) && (len(sent) > 0 || sentSum != nil) {
+		result.Values[measure.Retransmits] = n
 	}
 	t.Flow.Streams, t.Elapsed, t.Streams = len(rows), total.to, nil
 	for _, r := range rows {
@@ -287,6 +284,7 @@ func add(streams []row, sum *row) (total row) {
 		total.to = max(total.to, r.to)
 		total.bytes += r.bytes
 		total.rate += r.rate
+		total.retransmits += r.retransmits
 		total.lost += r.lost
 		total.datagrams += r.datagrams
 		total.jitter += r.jitter / float64(len(streams))

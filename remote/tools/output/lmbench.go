@@ -66,7 +66,7 @@ func lmbenchLine(lines []line, i int, m []string) (t Test) {
 			t = latency(lines[i], test.kind, test.protocol, 0)
 		}
 	}
-	figure := lmbenchTime.find(m[3] + " " + lines[min(i+1, len(lines)-1)].text) // a mailer may have wrapped it
+	figure := lmbenchTime.find(m[3] + " " + below(lines, i))
 	if figure == nil {
 		t.Err = errors.New("the result is not a number of microseconds")
 		return t
@@ -79,10 +79,10 @@ func lmbenchLine(lines []line, i int, m []string) (t Test) {
 }
 
 // contextSwitches reads the rows below a heading of lat_ctx.
-func contextSwitches(heading line, footprint measure.Size, below []line) (tests []Test) {
-	for _, l := range below {
+func contextSwitches(heading line, footprint measure.Size, rest []line) (tests []Test) {
+	for _, l := range rest {
 		m := contextRow.find(l.text)
-		if m == nil && l.text == "" && len(tests) == 0 {
+		if l.text == "" {
 			continue
 		}
 		if m == nil {
@@ -130,8 +130,8 @@ func readLmbenchSummaries(lines []line) (tests []Test) {
 			if len(words) < 3 || len(words[0]) > summaryWidths[0] || !summaryCell.in(words[len(words)-1]) {
 				break
 			}
-			if i+2 < len(lines) && summaryWrap.in(lines[i+2].text) {
-				l.text = strings.Join(words, " ") + " " + lines[i+2].text
+			if next := below(lines, i+1); summaryWrap.in(next) {
+				l.text = strings.Join(append(words, next), " ")
 				i++
 			}
 			tests = append(tests, summaryRow(l)...)

@@ -18,7 +18,8 @@ var (
 	netperfHeading = compile(`^(?:Recv +Send +Send|Socket +(?:Socket|Size|Message)|Size +Size|Send +Recv +Size|Local /Remote|!!!|Interim result)`)
 	netperfRow     = compile(`^\d+(?:\.\d+)?(?: +-?\d+(?:\.\d+)?)*$`)
 	netperfRate    = compile(`^\d+\.\d\d$`)
-	netperfTrouble = compile(`^(?:establish control: |resolve_host: |netperf: |recv_response\w*: |send_omni\w*: |send_data: |shutdown_control: )|not compiled.in|not configured into this netperf`)
+	netperfTrouble = compile(`^(?:establish control: |resolve_host: |netperf: |recv_response\w*: |send_omni\w*: |send_data: |shutdown_control: )`)
+	netperfLack    = compile(`^(?:Packet (?:rate control|burst size) is|Initial request burst functionality) not compiled.in`)
 )
 
 // netperfKinds are the tests by their names in a banner and after -t.
@@ -75,6 +76,7 @@ type netperfReader struct {
 	at        int
 	tests     []Test
 	test      *netperfTest
+	lack      error  // for the next test
 	bare      bool   // the whole text is numbers, as from -P 0
 	histogram string // the title of the last one
 	titled    bool   // that title is still waiting for its rows
@@ -104,7 +106,9 @@ func (r *netperfReader) line(text string) {
 		return
 	}
 	switch {
-	case netperfTrouble.in(text) && (t != nil || !strings.Contains(text, " not co") || r.beforeBanner()):
+	case netperfLack.in(text): // and it goes on, as if the flag had not been given
+		r.lack = errors.New(text)
+	case netperfTrouble.in(text):
 		if t != nil && !t.measured() {
 			t.refuse(errors.New(text))
 		} else {
@@ -123,12 +127,6 @@ func (r *netperfReader) line(text string) {
 	}
 }
 
-// beforeBanner reports whether a banner is near, which tells netperf's word
-// that it lacks a feature from the same words in prose.
-func (r *netperfReader) beforeBanner() bool {
-	return slices.ContainsFunc(r.lines[r.at:min(r.at+4, len(r.lines))], func(l line) bool { return netperfBanner.in(l.text) })
-}
-
 // open returns the current test, and starts one if there is none.
 func (r *netperfReader) open() *netperfTest {
 	if r.test == nil {
@@ -136,7 +134,7 @@ func (r *netperfReader) open() *netperfTest {
 		if _, t.options = commandAbove(r.lines, r.at, measure.Netperf); t.options != nil {
 			t.name, t.host = strings.ToUpper(cmp.Or(t.options["-t"], "TCP_STREAM")), t.options["-H"]
 		}
-		r.test = t
+		r.test, t.Err, r.lack = t, r.lack, nil
 	}
 	return r.test
 }
@@ -221,11 +219,11 @@ func (t *netperfTest) conclude() error {
 	t.Flow, t.Host = kind, t.host
 	var err error
 	switch {
-	case t.row != nil:
+	case t.row != nil && (t.unit != "" || !t.banner && !t.options.Has("-- -O") || len(t.row) == 1):
 		err = t.concludeTable()
 	case len(t.selected) > 0:
 		err = t.concludeSelection()
-	case t.Result.Histogram != nil:
+	case t.row == nil && t.Result.Histogram != nil:
 		t.Flow.Type = cmp.Or(t.Flow.Type, t.histogramOf)
 	default:
 		err = errors.New("no result follows netperf's banner in a form that can be read: a classic table, -k or -o")

@@ -2,6 +2,7 @@ package output
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -104,6 +105,11 @@ func (t *netperfTest) figure(selector string, power int) (float64, bool) {
 func (t *netperfTest) concludeSelection() error {
 	s, f, values := t.selected, &t.Flow, t.Result.Values
 	unit := s["THROUGHPUT_UNITS"]
+	for _, selector := range []string{"THROUGHPUT", "MEAN_LATENCY"} {
+		if text, given := s[selector]; given && !netperfRate.in(strings.TrimPrefix(text, "-")) {
+			return fmt.Errorf("%s is cut short or changed: netperf prints it with two decimals", selector)
+		}
+	}
 	if protocol := measure.Protocol(strings.ToLower(s["PROTOCOL"])); protocol == measure.TCP || protocol == measure.UDP {
 		f.Protocol = protocol
 	} else if protocol != "" {

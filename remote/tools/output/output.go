@@ -40,6 +40,7 @@ type Test struct {
 
 	Host   string // the server's name or address, which is private
 	Port   int    // the client's lowest; both ends of a test print the same one
+	Server bool   // the text is the server's
 	System string // the operating system of an lmbench row
 }
 
@@ -103,6 +104,15 @@ func refusal(l line, tool measure.Tool) Test {
 type line struct {
 	number, quoted int
 	text           string
+}
+
+// below is the text of the line after lines[i], to which a mailer may have
+// wrapped that line's end.
+func below(lines []line, i int) string {
+	if i+1 < len(lines) {
+		return lines[i+1].text
+	}
+	return ""
 }
 
 var colour = compile(`\x1b\[[0-9;?]*[A-Za-z]`)

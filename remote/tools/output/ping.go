@@ -65,7 +65,7 @@ func readPing(lines []line) (tests []Test) {
 			if p == nil || !p.counted {
 				open(i)
 			}
-			p.times(l.text + " " + lines[min(i+1, len(lines)-1)].text) // a mailer may have wrapped it
+			p.times(l.text + " " + below(lines, i))
 			finish()
 		} else if p == nil && pingTrouble.in(l.text) {
 			tests = append(tests, refusal(l, measure.PingTool))
