@@ -13,9 +13,17 @@ import (
 // put adds a key's value to a table, unless it is zero and so not asked for.
 func put[V comparable](t *table, subject, key string, value V) {
 	var zero V
-	if value == zero {
+	row := rowName{subject, key}
+	if value == zero || t.formatted[row][value] {
 		return
 	}
+	if t.formatted == nil {
+		t.formatted = map[rowName]map[any]bool{}
+	}
+	if t.formatted[row] == nil {
+		t.formatted[row] = map[any]bool{}
+	}
+	t.formatted[row][value] = true
 	switch v := any(value).(type) {
 	case time.Duration:
 		t.add(measure.Format(v.Seconds(), measure.Seconds), subject, key)
@@ -35,22 +43,36 @@ func flowName(cell *spec.Cell, f measure.Flow) string {
 	return strings.TrimSuffix(cell.Test+"/"+f.Name, "/")
 }
 
+// traffic is the part of a flow that is told in one phrase.
+type traffic struct {
+	family            measure.Family
+	protocol          measure.Protocol
+	kind              measure.Type
+	tool              measure.Tool
+	from, to          string
+	reverse, zerocopy bool
+}
+
+func (t traffic) String() string {
+	route := "on " + t.from
+	if t.to != "" && t.to != t.from {
+		route = "from " + t.from + " to " + t.to
+	}
+	words := strings.Fields(fmt.Sprintln(t.family, t.protocol, t.kind, route))
+	if t.reverse {
+		words = append(words, "(reversed)")
+	}
+	if t.zerocopy {
+		words = append(words, "(zerocopy)")
+	}
+	if t.tool != measure.Builtin {
+		words = append(words, "by", string(t.tool))
+	}
+	return strings.Join(words, " ")
+}
+
 func describeFlow(t *table, name string, f measure.Flow) {
-	route := "on " + f.From
-	if f.To != "" && f.To != f.From {
-		route = "from " + f.From + " to " + f.To
-	}
-	what := strings.Fields(fmt.Sprint(f.Family, " ", f.Protocol, " ", f.Type, " ", route))
-	if f.Reverse {
-		what = append(what, "(reversed)")
-	}
-	if f.Zerocopy {
-		what = append(what, "(zerocopy)")
-	}
-	if f.Tool != measure.Builtin {
-		what = append(what, "by", string(f.Tool))
-	}
-	put(t, name, "type", strings.Join(what, " "))
+	put(t, name, "type", traffic{f.Family, f.Protocol, f.Type, f.Tool, f.From, f.To, f.Reverse, f.Zerocopy})
 	put(t, name, "start", f.Start)
 	put(t, name, "warmup", f.Warmup)
 	put(t, name, "duration", f.Duration)
@@ -73,9 +95,6 @@ func describeFlow(t *table, name string, f measure.Flow) {
 }
 
 func describePath(t *table, roles []string, path *testbed.Path) {
-	if path == nil {
-		return
-	}
 	for _, role := range roles {
 		if rtt, outer := path.RTT[role]; outer {
 			t.add(measure.Format(rtt.Seconds(), measure.Seconds), role, "rtt")

@@ -14,6 +14,9 @@ type table struct {
 	rows   []rowName
 	values map[rowName][]string
 	seen   map[entry]bool
+	// formatted holds each row's values from before [put] made text of them,
+	// as that is slow for a hundred thousand cells.
+	formatted map[rowName]map[any]bool
 }
 
 // rowName is what a row is about, such as a role, and then which key of that.
@@ -54,6 +57,14 @@ func newPage(w io.Writer) *page {
 
 func (p *page) line(text string) { fmt.Fprintln(p.columns, spec.Visible(text)) }
 
+// heading begins a section, apart from any before it.
+func (p *page) heading(text string) {
+	if p.text.Len() > 0 {
+		p.line("")
+	}
+	p.line(text)
+}
+
 func (p *page) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = spec.Visible(cell)
@@ -66,8 +77,7 @@ func (p *page) section(heading string, t *table, limit int) {
 	if len(t.rows) == 0 {
 		return
 	}
-	p.line("")
-	p.line(heading)
+	p.heading(heading)
 	subjects := map[string][]rowName{}
 	for _, name := range t.rows {
 		subjects[name[0]] = append(subjects[name[0]], name)
@@ -95,8 +105,7 @@ func (p *page) scripts(heading string, t *table) {
 	if len(t.rows) == 0 {
 		return
 	}
-	p.line("")
-	p.line(heading)
+	p.heading(heading)
 	for _, name := range t.rows {
 		for _, script := range t.values[name] {
 			p.line("  " + name[0] + ", " + name[1] + ":")

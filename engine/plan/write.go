@@ -13,6 +13,7 @@ import (
 	"runexp/engine/design"
 	"runexp/engine/spec"
 	"runexp/remote/measure"
+	"runexp/remote/testbed"
 )
 
 // shown is how many of a factor's levels, or of a test key's values, are
@@ -35,23 +36,27 @@ func (p *Plan) Write(w io.Writer, s *spec.Spec) error {
 	for _, h := range s.Hosts {
 		hosts.add(strings.TrimSuffix(cmp.Or(h.SSH, "in the lab")+", traffic to "+h.Address, ", traffic to "), h.Role)
 	}
+	paths := map[*testbed.Path]bool{nil: true}
 	for _, cell := range s.Cells {
 		for _, f := range cell.Flows {
 			describeFlow(&tests, flowName(cell, f), f)
 		}
-		describePath(&lab, s.Roles, cell.Path)
+		if !paths[cell.Path] {
+			paths[cell.Path] = true
+			describePath(&lab, s.Roles, cell.Path)
+		}
 	}
 	out.section("Factors", &factors, shown)
 	out.section("Hosts", &hosts, shown)
 	out.section("Lab", &lab, shown)
 	out.section("Tests", &tests, shown)
-	p.writeActions(out, s)
+	commands := p.writeActions(out, s)
 
 	out.line("")
 	for _, note := range s.Notes {
 		out.line("Note: " + note)
 	}
-	out.line(p.total(s))
+	out.line(p.total(s, commands))
 	return out.flush()
 }
 
@@ -64,7 +69,8 @@ func (p *Plan) WriteActions(w io.Writer, s *spec.Spec) error {
 	return out.flush()
 }
 
-func (p *Plan) writeActions(out *page, s *spec.Spec) {
+// writeActions reports whether there are any shell commands.
+func (p *Plan) writeActions(out *page, s *spec.Spec) bool {
 	var settings, commands, variables, args, reboots table
 	for _, cell := range s.Cells {
 		for _, role := range s.Roles {
@@ -94,6 +100,7 @@ func (p *Plan) writeActions(out *page, s *spec.Spec) {
 	out.section("Their variables", &variables, math.MaxInt)
 	out.section("Further flags", &args, math.MaxInt)
 	out.section("Reboots (these need --allow-reboot)", &reboots, math.MaxInt)
+	return len(commands.rows) > 0
 }
 
 func (p *Plan) writeRuns(out *page) {
@@ -113,8 +120,7 @@ func (p *Plan) writeRuns(out *page) {
 		}
 		out.row(cells...)
 	}
-	out.line("")
-	out.line("Runs")
+	out.heading("Runs")
 	row("run", "boot", "repeat", "test", "levels")
 	for _, run := range p.Runs {
 		var levels []string
@@ -126,7 +132,7 @@ func (p *Plan) writeRuns(out *page) {
 }
 
 // total sums the plan up in a sentence or two.
-func (p *Plan) total(s *spec.Spec) string {
+func (p *Plan) total(s *spec.Spec, commands bool) string {
 	var seconds float64
 	for _, run := range p.Runs {
 		seconds += run.Expected().Seconds()
@@ -136,7 +142,7 @@ func (p *Plan) total(s *spec.Spec) string {
 		text = fmt.Sprintf("%d to %s at most, until the %s intervals are within %s", r.Min*len(s.Cells), text,
 			measure.Format(r.Confidence, measure.Ratio), measure.Format(r.Within, measure.Ratio))
 	}
-	if slices.ContainsFunc(s.Cells, func(c *spec.Cell) bool { return describeCommands(&table{}, s.Roles, c) }) {
+	if commands {
 		text += ", plus the shell commands"
 	}
 	if len(p.Boots) > 0 {

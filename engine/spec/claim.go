@@ -130,7 +130,7 @@ func (r *reader) matchClaim(n *node, c *claim, out design.Claim, narrowed bool) 
 			if flows[f.Name] = true; out.Flow != "" && f.Name != out.Flow {
 				continue
 			}
-			for _, m := range yields(f, cell.Flows) {
+			for _, m := range yields(f) {
 				metrics[string(m)] = true
 				if unit, _ := f.Describe(m); m == out.Metric && !slices.Contains(units, unit) {
 					units = append(units, unit)
@@ -173,27 +173,18 @@ func (r *reader) matches(cell *Cell, c design.Claim) bool {
 
 // withTotals adds the reserved flows, where streams compete.
 func withTotals(flows []measure.Flow) []measure.Flow {
-	if connections(flows) < 2 && !slices.ContainsFunc(flows, func(f measure.Flow) bool { return f.Type == measure.Stream && f.Name != "" }) {
+	if !slices.ContainsFunc(flows, func(f measure.Flow) bool { return f.Type == measure.Stream && f.Name != "" }) {
 		return flows
 	}
 	return append(slices.Clip(flows), measure.Flow{Name: measure.TotalUp, Type: measure.Stream}, measure.Flow{Name: measure.TotalDown, Type: measure.Stream})
 }
 
-func connections(flows []measure.Flow) (n int) {
-	for _, f := range flows {
-		if f.Type == measure.Stream {
-			n += f.Streams
-		}
-	}
-	return n
-}
-
-// yields lists the metrics that a flow may have among others.
-func yields(f measure.Flow, all []measure.Flow) []measure.Metric {
+// yields lists the metrics that a flow may have.
+func yields(f measure.Flow) []measure.Metric {
 	if f.Name == measure.TotalUp || f.Name == measure.TotalDown {
 		return []measure.Metric{measure.Throughput, measure.Fairness}
 	}
 	return slices.DeleteFunc(f.Metrics(), func(m measure.Metric) bool {
-		return f.Type == measure.Stream && (m == measure.Fairness || m == measure.Share) && f.Name == "" && connections(all) < 2
+		return f.Type == measure.Stream && (m == measure.Fairness || m == measure.Share && f.Name == "")
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"runexp/remote/endpoint/limits"
 	"runexp/remote/measure"
+	"runexp/remote/tools"
 )
 
 // readTest gives a test's flows at the present levels.
@@ -203,5 +204,5 @@ func (r *reader) objections(d *draft, given settings) []measure.Objection {
 	if d.Tool == measure.Builtin && d.Type != measure.Command {
 		return limits.Validate(d.Flow)
 	}
-	return nil
+	return tools.Validate(d.Flow)
 }

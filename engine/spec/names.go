@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,20 +24,37 @@ var columns = strings.Fields(`run test flow testbed boot repeat status started f
 	n mean ci_low ci_high median min max stddev
 	better factor baseline candidate difference ratio ratio_low ratio_high p p_adjusted verdict`)
 
+// CheckFactorName tells why a name cannot be a factor's, if it cannot.
+func CheckFactorName(name string) error {
+	if slices.Contains(columns, name) {
+		return fmt.Errorf("%q cannot name a factor, as the CSV files have a column of that name: choose another", name)
+	}
+	return checkVariable(name, "factor")
+}
+
+func checkVariable(name, what string) error {
+	switch {
+	case !variableName.MatchString(name):
+		return fmt.Errorf("%q cannot name a %s, as it becomes a shell variable: use a letter, then up to 63 letters, digits or _", name, what)
+	case reservedVariable.MatchString(name):
+		return fmt.Errorf("%q cannot name a %s, as it would replace that variable in shell commands: choose another name", name, what)
+	}
+	return nil
+}
+
 // claimVariable checks the name of a role, a factor or a factor's field, each
 // of which becomes a variable of shell commands.
 func (r *reader) claimVariable(at place, name, what string) {
-	switch other := r.variables[name]; {
-	case !variableName.MatchString(name):
-		r.fail(at, "%q cannot name a %s, as it becomes a shell variable: use a letter, then up to 63 letters, digits or _", name, what)
-	case reservedVariable.MatchString(name):
-		r.fail(at, "%q cannot name a %s, as it would replace that variable in shell commands: choose another name", name, what)
-	case other != "":
-		r.fail(at, "%q names both a %s and a %s, which would share a shell variable: rename one", name, other, what)
-	case what == "factor" && slices.Contains(columns, name):
-		r.fail(at, "%q cannot name a factor, as the CSV files have a column of that name: choose another", name)
+	err := checkVariable(name, what)
+	if what == "factor" {
+		err = CheckFactorName(name)
 	}
-	r.variables[name] = what
+	if other := r.variables[name]; other != "" {
+		err = fmt.Errorf("%q names both a %s and a %s, which would share a shell variable: rename one", name, other, what)
+	}
+	if r.variables[name] = what; err != nil {
+		r.fail(at, "%v", err)
+	}
 }
 
 // checkLabel checks the name of a test, a flow or a metric.

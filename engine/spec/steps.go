@@ -71,7 +71,7 @@ func (r *reader) expand(f *factor) []*level {
 		}
 		count = math.Log(to/from) / math.Log(times)
 		at = func(i float64) float64 { return from * math.Pow(times, i) }
-	case s.step == nil && unit != "" && unit != measure.Count:
+	case s.step == nil && unit != "" && unit != measure.Count && s.to.text != decimal(to):
 		ok = r.refuse(s.at, "a range needs step or times")
 	default:
 		if s.step != nil {
