@@ -60,8 +60,10 @@ func Merge(out string, dirs []string) (*record.Writer, error) {
 	}
 	err = w.Append(append(earlier, runs...)...)
 	for _, s := range shards {
-		if err == nil && len(s.sums(record.RawDir)) > 0 {
-			err = os.CopyFS(filepath.Join(out, record.RawDir), os.DirFS(filepath.Join(s.Dir, record.RawDir)))
+		raw := filepath.Join(s.Dir, record.RawDir)
+		if _, absent := os.Stat(raw); err == nil && absent == nil {
+			err = os.CopyFS(filepath.Join(out, record.RawDir), os.DirFS(raw))
+			maps.Copy(w.Manifest.Checksums, s.sums(record.RawDir)) // so that an edit still shows
 		}
 	}
 	if err != nil {
@@ -103,7 +105,7 @@ func openShard(dir string) (shard, error) {
 	if err != nil {
 		return shard{}, err
 	}
-	if _, err := f.Verify(); err != nil {
+	if err := f.VerifySources(); err != nil {
 		return shard{}, err
 	}
 	s := shard{Folder: f}
