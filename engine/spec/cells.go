@@ -123,17 +123,8 @@ type test struct {
 	kept    []int // the combinations that are not excluded, ascending
 }
 
-func (r *reader) testNames() []string {
-	names := make([]string, len(r.tests))
-	for i, t := range r.tests {
-		names[i] = t.name.text
-	}
-	return names
-}
-
-// runs reports whether a test has a cell with these levels.
-func (r *reader) runs(name string, levels design.Levels) bool {
-	t := r.tests[slices.IndexFunc(r.tests, func(t *test) bool { return t.name.text == name })]
+// runs reports whether the test has a cell with these levels.
+func (t *test) runs(levels design.Levels) bool {
 	index := 0
 	for _, f := range t.factors {
 		place, active := f.places[levels[f.name]]

@@ -48,8 +48,8 @@ func (r *reader) readClaims(nodes []*node, narrowed bool) {
 			out.Flow = c.flow.text
 		}
 		if c.test != nil {
-			if out.Test = c.test.text; !slices.Contains(r.testNames(), out.Test) {
-				r.unknown(c.test.place, "test", out.Test, r.testNames())
+			if out.Test = c.test.text; r.testsByName[out.Test] == nil {
+				r.unknown(c.test.place, "test", out.Test, slices.Sorted(maps.Keys(r.testsByName)))
 				continue
 			}
 		}
@@ -141,7 +141,7 @@ func (r *reader) matchClaim(n *node, c *claim, out design.Claim, narrowed bool) 
 	delete(flows, "")
 	switch {
 	case len(units) > 0:
-	case narrowed:
+	case narrowed && (!matched || out.Flow != "" && !flows[out.Flow]):
 		r.note("the claim on line %d is not checked, as --set leaves it no cell", n.line)
 	case !matched && out.Versus != nil:
 		r.refuse(n, "no cell matches this claim and has another to be compared with")
@@ -168,7 +168,7 @@ func (r *reader) matches(cell *Cell, c design.Claim) bool {
 	}
 	other := maps.Clone(cell.Levels)
 	maps.Copy(other, c.Versus)
-	return len(other) == len(cell.Levels) && !maps.Equal(other, cell.Levels) && r.runs(cell.Test, other)
+	return len(other) == len(cell.Levels) && !maps.Equal(other, cell.Levels) && r.testsByName[cell.Test].runs(other)
 }
 
 // withTotals adds the reserved flows, where streams compete.

@@ -116,7 +116,7 @@ func (r *reader) plainLevels(f *factor, values []*node) []*level {
 		switch {
 		case n.form == invalid:
 		case n.form == null:
-			r.refuse(n, "a level is missing; to leave a key unset at one level, name the levels")
+			r.refuse(n, "a level is missing; to leave a key unset at one level, name them, as in {default: {}, small: 3}")
 		case n.form == mapping || slices.ContainsFunc(n.items, func(item *node) bool { return item.form != scalar }):
 			r.refuse(n, "a level in a list is a value, or a list of values: give other levels names, as in {stock: {}, tuned: {mtu: 9000}}")
 		case !n.quoted && leadingZero.MatchString(n.text):

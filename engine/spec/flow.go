@@ -34,12 +34,20 @@ func (r *reader) readTest(test entry[*node]) []measure.Flow {
 
 	var flows []measure.Flow
 	inherited, ok := map[string]bool{"flows": true}, given.ok()
+	shared := 0 // what each flow reads again
+	for _, s := range given {
+		if s.key.text != "flows" {
+			shared += s.value.weight
+		}
+	}
 	for _, e := range base.flows {
 		r.checkLabel(e.name, "flow")
 		if e.name.text == measure.TotalUp || e.name.text == measure.TotalDown {
 			r.fail(e.name.place, "%s is reserved for the sum of the test's streams: choose another name", e.name.text)
 		}
-		r.key = e.name
+		if r.key = e.name; !r.spend(e.name.place, shared) {
+			return nil
+		}
 		d := draft{Flow: measure.Flow{Name: e.name.text}}
 		own := r.inherit(&d, flowKeys.read(r, e.value, &d), &base, given, inherited)
 		if !r.finishFlow(e.name, &d, own) {

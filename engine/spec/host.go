@@ -189,6 +189,7 @@ func (r *reader) readHost(role *role, to Host) testbed.Settings {
 			h.Shape = append(h.Shape, e.value)
 		}
 	}
+	h.Cmdline = strings.TrimSpace(h.Cmdline) // empty levels may leave only spaces
 	return h.Settings
 }
 

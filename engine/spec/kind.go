@@ -139,12 +139,12 @@ func listOf[V any](k kind[V]) kind[[]V] {
 		*into = nil
 		for _, item := range n.items {
 			var v V
-			if item = r.resolve(item, k.schema.usage); item == nil {
-				continue
-			}
-			if k.read(r, item, &v) {
+			switch resolved := r.resolve(item, k.schema.usage); {
+			case resolved == nil:
+				ok = r.refuse(item, "a level leaves this item unset, which would shift the others: put the whole list in the levels")
+			case k.read(r, resolved, &v):
 				*into = append(*into, v)
-			} else {
+			default:
 				ok = false
 			}
 		}

@@ -49,6 +49,8 @@ var mistakes = []struct{ text, want string }{
 	{"factors: {t: {a: {mtu: 9000}, b: {‸mut: 1500}}}\nhosts: {server: {mtu: $t.mtu}}\n" + bulk, `nothing uses $t.mut: did you mean "mtu"?`},
 	{"factors: {t: {a: ‸{mtu: 9000}}}\nhosts: {server: {mtu: $t}}\n" + bulk, "as in $t.mtu"},
 	{"factors: {t: {a: {mtu: 9000}}}\nhosts: {server: {mtu: $t.mtu, setup: ‸'x ${t.mtu}'}}\n" + bulk, "${t_mtu}"},
+	{"factors: {t: {a: {mtu: 9000}}}\nhosts: {server: {setup: ‸'x $t.mtu $t.log'}}\n" + bulk, "${t_mtu}"},
+	{"factors: {t: {a: {}, b: {x: 2}}}\nhosts: {server: {sysctl: {a.b: [1, ‸$t.x, 3]}}}\n" + bulk, "would shift the others"},
 	{"factors: {k: [1]}\nhosts: {server: {sysctl: {a.b: ‸1 $k}}}\n" + bulk, "write ${k}"},
 	{"factors: {d: [10ms]}\nlab: {rtt: ‸'${d}ms'}\n" + bulk, "their own unit"},
 	{"factors: {h: [a]}\nhosts: {server: {ssh: ‸$h}}\n" + bulk, "cannot vary"},

@@ -28,13 +28,14 @@ type reader struct {
 	stage stage
 	key   *node // the key whose value is being read
 
-	roles     []string
-	emulated  bool
-	tests     []*test
-	factors   []*factor
-	byName    map[string]*factor
-	exported  map[string]reference // by the name of its shell variable
-	variables map[string]string    // what each shell variable stands for
+	roles       []string
+	emulated    bool
+	tests       []*test
+	testsByName map[string]*test
+	factors     []*factor
+	byName      map[string]*factor
+	exported    map[string]reference // by the name of its shell variable
+	variables   map[string]string    // what each shell variable stands for
 
 	touched map[*factor]bool // by the part being surveyed
 	varying []*factor        // those of the part being read
@@ -52,8 +53,8 @@ type reader struct {
 // default name. The error tells of all that is wrong, each with its line.
 func Read(name string, text []byte, o Options) (*Spec, error) {
 	r := &reader{
-		spec:   &Spec{Text: text, Varies: map[Setting][]string{}},
-		byName: map[string]*factor{}, exported: map[string]reference{}, variables: map[string]string{},
+		spec:        &Spec{Text: text, Varies: map[Setting][]string{}},
+		testsByName: map[string]*test{}, byName: map[string]*factor{}, exported: map[string]reference{}, variables: map[string]string{},
 		templates: map[*node]*template{}, scanned: map[*node]bool{}, patterns: map[string]*regexp.Regexp{},
 	}
 	if root := r.tree(name, text); root != nil {
@@ -88,7 +89,8 @@ func (r *reader) read(root *node, o Options) {
 			used[f] = true
 		}
 		r.spend(e.name.place, len(used))
-		r.tests = append(r.tests, &test{name: e.name, flows: flows, factors: r.sorted(used)})
+		t := &test{name: e.name, flows: flows, factors: r.sorted(used)}
+		r.tests, r.testsByName[e.name.text] = append(r.tests, t), t
 	}
 	checkLab := r.setLabAside(doc.lab)
 	r.settle(o.Set)

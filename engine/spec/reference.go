@@ -24,6 +24,7 @@ const dotted = `(` + identifier + `)(?:\.([\w-]+))?`
 var (
 	wholeReference = regexp.MustCompile(`^\$(?:` + dotted + `|\{` + dotted + `\})$`)
 	anyReference   = regexp.MustCompile(`\$\{` + dotted + `\}|\$\{|\$(` + identifier + `)`)
+	shellField     = regexp.MustCompile(`\$\{?` + dotted)
 	word           = regexp.MustCompile(`\w+`)
 )
 
@@ -123,10 +124,14 @@ func (r *reader) split(n *node) *template {
 
 // value gives the reference's value at its factor's present level, or nil.
 func (ref reference) value() *node {
-	if ref.field == "" {
-		return ref.factor.current.node
+	switch n := ref.factor.current.node; {
+	case ref.field != "":
+		return n.get(ref.field)
+	case len(ref.factor.fields) == 0 && (n.form == null || n.form == mapping):
+		return nil // as in {default: {}, small: 3}
+	default:
+		return n
 	}
-	return ref.factor.current.node.get(ref.field)
 }
 
 // paste fills a template in. A field that the level lacks leaves the whole
@@ -170,8 +175,8 @@ func (r *reader) scanShell(n *node) {
 			r.touch(ref)
 		}
 	}
-	for _, m := range anyReference.FindAllStringSubmatch(n.text, -1) {
-		if m[2] != "" && r.byName[m[1]] != nil {
+	for _, m := range shellField.FindAllStringSubmatch(n.text, -1) {
+		if f := r.byName[m[1]]; f != nil && f.fields[m[2]] != nil {
 			r.fail(n.place, "nothing is pasted into a shell command: write the variable ${%s_%s}", m[1], m[2])
 		}
 	}

@@ -152,6 +152,9 @@ hosts:
 	})
 	same(t, s.Varies[Setting{"client", "net.core.rmem_max"}], []string{"tuning"})
 	same(t, mustRead(t, text, set("tuning=tuned")).Cells[0].Levels, design.Levels{"tuning": "tuned"})
+
+	s = mustRead(t, "factors: {iw: {default: {}, small: 3}}\nhosts: {server: {initcwnd: $iw}}\n"+bulk)
+	same(t, []int{s.Cells[0].Hosts["server"].InitCwnd, s.Cells[1].Hosts["server"].InitCwnd}, []int{0, 3})
 }
 
 func TestNothingIsPastedIntoCommandsOrPatterns(t *testing.T) {
