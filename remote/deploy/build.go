@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -39,27 +41,45 @@ func buildEnv(p platform) []string {
 
 // build compiles the agent, unless the user's cache holds one from the same sources.
 func (a *Agents) build(ctx context.Context, p platform) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, buildLimit)
+	defer cancel()
 	key, err := a.fingerprint()
 	if err != nil {
 		return nil, err
 	}
-	cache, noCache := os.UserCacheDir()
-	cached := filepath.Join(cache, "runexp", fmt.Sprintf("agent-%s-%x", p, key[:12]))
-	if agent, err := os.ReadFile(cached); noCache == nil && err == nil {
+	cache, err := os.UserCacheDir()
+	if cache = filepath.Join(cache, "runexp"); err != nil || os.MkdirAll(cache, 0o700) != nil {
+		return a.compile(ctx, p)
+	}
+	name := filepath.Join(cache, fmt.Sprintf("agent-%s-%x", p, key[:12]))
+	if agent, err := os.ReadFile(name); err == nil {
 		return agent, nil
 	}
-	if _, err := exec.LookPath("go"); err != nil {
-		return nil, fmt.Errorf("the agent for %s has to be built, and Go is not on PATH: install Go, or use a release of runexp", p)
+	defer lock(ctx, cache)()
+	if agent, err := os.ReadFile(name); err == nil {
+		return agent, nil
 	}
-	a.log("building the agent for %s; this is done once", p)
 	agent, err := a.compile(ctx, p)
 	if err != nil {
-		return nil, fmt.Errorf("cannot build the agent for %s: %w", p, err)
+		return nil, err
 	}
-	if noCache != nil || store(cached, agent) != nil {
-		a.log("the agent cannot be kept in %s, so it will be built again next time", filepath.Dir(cached))
+	if err := store(name, agent); err != nil {
+		a.log("the agent will have to be built again next time: %v", err)
 	}
 	return agent, nil
+}
+
+// lock has programs that start together, as shards do, wait for one build. It
+// only saves work, so the caller goes on without it if need be.
+func lock(ctx context.Context, dir string) (unlock func()) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return func() {}
+	}
+	for ctx.Err() == nil && errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		time.Sleep(50 * time.Millisecond)
+	}
+	return func() { _ = f.Close() }
 }
 
 func (a *Agents) fingerprint() ([]byte, error) {
@@ -77,6 +97,10 @@ func (a *Agents) fingerprint() ([]byte, error) {
 }
 
 func (a *Agents) compile(ctx context.Context, p platform) ([]byte, error) {
+	if _, err := exec.LookPath("go"); err != nil {
+		return nil, fmt.Errorf("the agent for %s has to be built, and Go is not on PATH: install Go, or use a release of runexp", p)
+	}
+	a.log("building the agent for %s; this is done once", p)
 	dir, err := os.MkdirTemp("", "runexp-build-")
 	if err != nil {
 		return nil, err
@@ -89,21 +113,17 @@ func (a *Agents) compile(ctx context.Context, p platform) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, buildLimit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", "agent", agentPackage)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(buildEnv(p), "GOTMPDIR="+dir, "PWD="+dir), time.Second
+	// Without -trimpath, this reuses the standard library that `go install` compiled.
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", "agent", agentPackage)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(buildEnv(p), "GOTMPDIR="+dir), time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
+		return nil, fmt.Errorf("cannot build the agent for %s: %w: %s", p, cmp.Or(ctx.Err(), err), bytes.TrimSpace(out))
 	}
 	return os.ReadFile(filepath.Join(dir, "agent"))
 }
 
 // store writes a file whole or not at all.
 func store(name string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
 	f, err := os.CreateTemp(filepath.Dir(name), "partial-")
 	if err != nil {
 		return err
