@@ -26,7 +26,12 @@ var (
 		return true
 	}).using(inShell)
 
-	destination   = matching(text, `^[^-\s\pC][^\s\pC]*$`, "a destination such as user@host, ssh://host:2222 or local; options go in ssh's configuration").using(fixed)
+	destination = convert(matching(text, `^[^-\s\pC\pZ][^\s\pC\pZ]*$`, "a destination such as user@host, ssh://host:2222 or local; options go in ssh's configuration"),
+		func(r *reader, n *node, to string, into *string) bool {
+			*into = to
+			return to == testbed.Local || !strings.EqualFold(strings.TrimSuffix(to, "."), testbed.Local) || r.refuse(n, "%q would be taken for a host's name: did you mean local?", to)
+		}).using(fixed)
+
 	interfaceName = regexp.MustCompile(`^[^\s/:\pC]{1,15}$`)
 	cpuRange      = regexp.MustCompile(`^(0|[1-9]\d{0,3})(?:-([1-9]\d{0,3}))?$`)
 )

@@ -18,6 +18,8 @@ var mistakes = []struct{ text, want string }{
 	{"title: ‸\"abc\n" + bulk, "close the quotes"},
 	{bulk + "title: a‸: b", "holds a colon"},
 	{bulk + "title: ‸\xb5s", "UTF-8"},
+	{"title:‸\u00a0a\n" + bulk, "no-break space"},
+	{"‸```yaml\n" + bulk + "```", "Markdown fences"},
 
 	// What YAML lets through.
 	{bulk + "repeats: ‸1.5", "not a whole number"},
@@ -80,6 +82,7 @@ var mistakes = []struct{ text, want string }{
 	// Hosts and the lab.
 	{"hosts: {client: {ssh: a}, ‸server: }\n" + bulk, "--host server=DEST"},
 	{"hosts: {server: {ssh: ‸-oProxyCommand=x}}\n" + bulk, "not a destination"},
+	{"hosts: {server: {ssh: ‸Local}}\n" + bulk, "did you mean local?"},
 	{"hosts: {server: {ssh: local, ‸kernel: k}}\n" + bulk, "never reboot"},
 	{"hosts: {server: {‸shape: {eth0: {delay: 1ms}}}}\n" + bulk, "for real hosts"},
 	{"hosts: {server: {cpus: ‸2}}\n" + bulk, "such as [2]"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 
 var (
 	lineBreak    = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]") // as YAML counts lines
+	noBreakSpace = regexp.MustCompile(`^[ -]*(?:[\w.]+:)?(\x{a0})`)
 	libraryStart = regexp.MustCompile(`^yaml: (line \d+: )?`)
 )
 
@@ -30,7 +32,8 @@ var mends = []struct {
 	{"did not find expected ','", regexp.MustCompile(`^(?:[^"']|"[^"]*"|'[^']*')*?(\$\{)`), `inside { } or [ ], a value with ${...} must be in quotes`},
 	{"UTF-8", regexp.MustCompile(`(\x{fffd})`), "save the file as UTF-8"},
 	{"", regexp.MustCompile(`^[ -]*(\t)`), "indent with spaces, not tabs"},
-	{"", regexp.MustCompile(`^ *(\x{a0})`), "indent with plain spaces, not no-break ones"},
+	{"", noBreakSpace, "this is a no-break space: type a plain one"},
+	{"", regexp.MustCompile("^(```)"), "remove the Markdown fences round the spec"},
 	{"mapping values are not allowed", regexp.MustCompile(`: .*?(:)(?: |$)`), "a value that holds a colon must be in quotes"},
 	{"mapping values are not allowed", regexp.MustCompile(`(\S)`), "check this line's indentation, and that the key above has a colon and a space"},
 	{"unexpected end of stream", regexp.MustCompile(`(["'])[^"']*$`), "close the quotes"},
@@ -101,6 +104,10 @@ func (ps *problems) failSyntax(src *source, lines []string, cause error) {
 	index := sort.Search(len(lines)-1, func(last int) bool { return failure(last) == whole })
 	for index > 0 && strings.TrimSpace(lines[index]) == "" {
 		index--
+	}
+	// A no-break space makes a key part of a text, and the library fails only further on.
+	if first := slices.IndexFunc(lines[:index], noBreakSpace.MatchString); first >= 0 {
+		index = first
 	}
 	at, line := place{src, index + 1, 1}, string(src.lines[index])
 	message := libraryStart.ReplaceAllString(cause.Error(), "")

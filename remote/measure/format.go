@@ -31,13 +31,7 @@ func Format(v float64, u Unit) string {
 		}
 		return scaled(v, timePrefixes)
 	case Bytes:
-		switch {
-		case math.Abs(v) < 1e4 && math.Mod(v, 512) != 0:
-			return digits(v) + " B"
-		case math.Mod(v, 1000) == 0:
-			return scaled(v, decimalPrefixes)
-		}
-		return scaled(v, binaryPrefixes)
+		return formatSize(v)
 	case Ratio:
 		return digits(v*100) + "%"
 	case PerSecond:
@@ -50,6 +44,22 @@ func Format(v float64, u Unit) string {
 func (s Size) String() string { return Format(float64(s), Bytes) }
 
 func (r Rate) String() string { return Format(float64(r), BitsPerSecond) }
+
+// formatSize is binary, unless decimal is exact and binary is inexact or no shorter.
+func formatSize(v float64) string {
+	if math.Abs(v) < 1e4 && math.Mod(v, 512) != 0 {
+		return digits(v) + " B"
+	}
+	exact := func(text string) bool {
+		back, err := Parse(text, Bytes)
+		return err == nil && back == v
+	}
+	binary, decimal := scaled(v, binaryPrefixes), scaled(v, decimalPrefixes)
+	if exact(decimal) && (!exact(binary) || len(decimal) < len(binary)) {
+		return decimal
+	}
+	return binary
+}
 
 // scaled writes v with the largest prefix that leaves at least 1 once rounded.
 func scaled(v float64, prefixes []prefix) string {

@@ -81,7 +81,8 @@ func TestFormat(t *testing.T) {
 		unit Unit
 		want string
 	}{
-		{65536, Bytes, "64 KiB"}, {64000, Bytes, "64 kB"}, {1448, Bytes, "1448 B"}, {1536, Bytes, "1.5 KiB"}, {0, Bytes, "0 B"},
+		{65536, Bytes, "64 KiB"}, {64000, Bytes, "64 kB"}, {500 << 20, Bytes, "500 MiB"}, {128000, Bytes, "128 kB"},
+		{12500, Bytes, "12.5 kB"}, {102400, Bytes, "100 KiB"}, {1448, Bytes, "1448 B"}, {1536, Bytes, "1.5 KiB"}, {0, Bytes, "0 B"},
 		{1e9, BitsPerSecond, "1 Gbit/s"}, {999_999_999, BitsPerSecond, "1 Gbit/s"}, {941_234_567, BitsPerSecond, "941.2 Mbit/s"},
 		{0.12, Seconds, "120 ms"}, {0, Seconds, "0 s"}, {-15e-6, Seconds, "-15 us"}, {3600, Seconds, "3600 s"},
 		{0.001, Ratio, "0.1%"}, {70123.4, PerSecond, "70123/s"}, {134217728, "", "134217728"},
