@@ -71,7 +71,7 @@ func (c *caller) call(time.Duration) (began, ended time.Duration, err error) {
 		return 0, 0, err
 	}
 	began = c.now()
-	if err = c.connect(&conn, began); err == nil {
+	if err = c.connect(&conn, c.handshake()); err == nil {
 		err = c.converse(&conn)
 	}
 	ended = c.now()
@@ -128,6 +128,9 @@ func (v *server) serveConnections() finisher {
 		sink := d.sinks.take()
 		return v.attend(func(c *visitor) (sock.Event, error) {
 			if c.from.Host() == client {
+				if c.written == 0 {
+					_ = v.bequeath(&c.Conn) // it worked for the first, and fails once the client has gone
+				}
 				if event := d.serve(c, sink); event != nothing {
 					return event, nil
 				}

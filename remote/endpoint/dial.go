@@ -41,16 +41,15 @@ func (d *dialer) socket() (sock.Conn, measure.Grant, error) {
 }
 
 // connect returns when the handshake has ended.
-func (d *dialer) connect(c *sock.Conn, began time.Duration) error {
+func (d *dialer) connect(c *sock.Conn, limit time.Duration) error {
 	err := c.Connect(d.to)
 	if err == nil {
-		until := began + 2*d.patience() // four SYNs at the least
-		events, failure := d.await(c.Writable(), until)
+		events, failure := d.await(c.Writable(), d.now()+limit)
 		switch {
 		case failure != nil:
 			return failure
 		case events == 0:
-			return fmt.Errorf("no answer from the server's port %d within %s: is a firewall in the way?", d.job.Port, seconds(until-began))
+			return fmt.Errorf("no answer from the server's port %d within %s: is a firewall in the way?", d.job.Port, seconds(limit))
 		case events != unix.POLLOUT:
 			err = c.Failure()
 		}
@@ -59,6 +58,24 @@ func (d *dialer) connect(c *sock.Conn, began time.Duration) error {
 		return fmt.Errorf("connect to the server's port %d: %s", d.job.Port, err.Error()) // not wrapped: it is no hang-up
 	}
 	return nil
+}
+
+// handshake is the time that one gets: enough for four SYNs at the least.
+func (s *session) handshake() time.Duration { return 2 * s.patience() }
+
+// knock reports whether a new connection reaches the server at the first try.
+// Unlike a retransmission, it need not wait out a back-off.
+func (s *session) knock() bool {
+	d, err := s.dialer()
+	if err != nil {
+		return false
+	}
+	c, _, err := d.socket()
+	if err != nil {
+		return false
+	}
+	defer c.Close()
+	return c.SetReset() == nil && d.connect(&c, glance+2*max(s.job.RTT, s.joined()[0].state().RTT)) == nil
 }
 
 // dial makes n links. All are connected before any carries data.
@@ -80,7 +97,7 @@ func (s *session) dial(n int) ([]*link, error) {
 			s.grant = grant
 		}
 		c := s.own(fresh)
-		if err := d.connect(c, s.now()); err != nil {
+		if err := d.connect(c, s.handshake()); err != nil {
 			return err
 		}
 		_, err = s.join(c)

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sys/unix"
+
 	"runexp/remote/endpoint/limits"
 	"runexp/remote/endpoint/sock"
 	"runexp/remote/measure"
@@ -20,11 +22,15 @@ import (
 // Driver is the [measure.Driver] of the built-in tests.
 type Driver struct{}
 
-// Check tells whether the kernel would grant this end its window and its
-// congestion control. An error that root would mend is an fs.ErrPermission.
+// Check tells whether the kernel would grant this end its sockets, their window
+// and their congestion control. An error that root would mend is an fs.ErrPermission.
 func (Driver) Check(_ context.Context, job measure.Job, _ measure.End) error {
 	if err := validate(job.Flow); err != nil || !job.Flow.Serves() {
 		return err
+	}
+	const spare = 32
+	if files := (unix.Rlimit{}); unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64(files.Cur) < uint64(job.Flow.Streams+spare) { //nolint:unconvert // signed on FreeBSD
+		return fmt.Errorf("%d streams need more than the %d files that a process may open: raise `ulimit -Hn`", job.Flow.Streams, files.Cur)
 	}
 	job.WindowBySysctl = false // the run's sysctls are not yet in force
 	m, err := newMaker(job)

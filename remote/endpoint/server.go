@@ -19,6 +19,8 @@ type server struct {
 	socket *sock.Conn
 	port   uint16
 	finish finisher
+
+	uninherited bool // accepted sockets lack the listener's congestion control
 }
 
 // finisher gives a server's part of the result once its client has succeeded.
@@ -133,12 +135,26 @@ func (v *server) admit(n int, welcome func(l *link, from sock.Addr, clock time.D
 			return nothing, nil
 		}
 		n--
-		l, err := v.join(v.own(c.Conn))
+		conn := v.own(c.Conn)
+		v.uninherited = v.algorithm != nil && conn.Congestion() != string(v.algorithm)
+		if err := v.bequeath(conn); err != nil {
+			return nothing, err
+		}
+		l, err := v.join(conn)
 		if err == nil {
 			welcome(l, c.from, clock)
 		}
 		return nothing, err
 	}, func() bool { return n == 0 })
+}
+
+// bequeath gives an accepted socket the flow's congestion control, where the
+// kernel has not: older FreeBSD releases give each the host's default.
+func (v *server) bequeath(c *sock.Conn) error {
+	if !v.uninherited {
+		return nil
+	}
+	return c.SetCongestion(v.algorithm)
 }
 
 // confirm is the finisher of a server that only answers. The client cannot have

@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -143,23 +142,18 @@ func (s *session) driveStream() (measure.Outcome, error) {
 }
 
 // alive tells a slow stream from one whose peer or path has died. A stream that
-// competes with others may simply be starved.
+// competes may be starved into silence; it is enough that its path still works.
 func (st *stream) alive(pause time.Duration) error {
-	if st.job.Contest != (measure.Span{}) {
-		return nil
-	}
-	for {
+	for end := st.now() + st.patience(); ; {
 		quiet := st.quiet()
-		starved := !st.sends && st.meter.read(0, false).bytes == 0
+		fed := st.sends || st.meter.read(0, false).bytes > 0
 		switch {
-		case quiet < pause+5*glance+4*st.job.RTT && !starved:
+		case fed && quiet < pause+5*glance+4*st.job.RTT, st.job.Contest != (measure.Span{}) && st.knock():
 			return nil
-		case quiet > pause+st.patience() && starved:
-			return errors.New("the server sent nothing")
-		case quiet > pause+st.patience():
+		case st.now() > end:
 			return silent(quiet)
 		}
-		if err := st.sleep(st.now() + glance); err != nil {
+		if err := st.sleep(st.now() + glance/10); err != nil {
 			return err
 		}
 	}
