@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"runexp/remote/measure"
 	"runexp/reports/analysis"
@@ -81,7 +82,8 @@ func (r *Report) measured(c analysis.Claim) string {
 	if len(missed) == 0 {
 		byValue := func(a, b analysis.Check) int { return cmp.Compare(a.Value, b.Value) }
 		if n := len(c.Checks); n > 1 {
-			return fmt.Sprintf("It was %s to %s in %d cells", value(slices.MinFunc(c.Checks, byValue)), value(slices.MaxFunc(c.Checks, byValue)), n)
+			ends := []string{value(slices.MinFunc(c.Checks, byValue)), value(slices.MaxFunc(c.Checks, byValue))}
+			return fmt.Sprintf("It was %s in %d cells", strings.Join(slices.Compact(ends), " to "), n)
 		}
 		return "It was " + value(c.Checks[0])
 	}

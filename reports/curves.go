@@ -81,7 +81,7 @@ func (f *picture) rescale(unit measure.Unit, axis *figure.Axis, name string, coo
 }
 
 // course plots the headline's quantity over time, in each cell's first good run.
-func course(p *panel) picture {
+func (r *Report) course(p *panel) picture {
 	seriesOf := func(c *analysis.Cell) *measure.Series {
 		if s := c.Sample(p.metric); s != nil {
 			for _, series := range c.Good[0].Result.Series {
@@ -96,8 +96,9 @@ func course(p *panel) picture {
 	if len(cells) == 0 {
 		return picture{}
 	}
+	cells, at := r.distinct(cells)
 	name := words.Metric(seriesOf(cells[0]).Metric)
-	f := picture{caption: fmt.Sprintf("%s: %s over time, in the first good run of each cell.", p.name(), name)}
+	f := picture{caption: fmt.Sprintf("%s: %s over time, in the first good run of each cell%s.", p.name(), name, at)}
 	if slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return c.Flow.Warmup > 0 }) {
 		f.caption += " The warm-up is shown here, and left out of the tables."
 	}

@@ -29,8 +29,8 @@ func TestWhatLimitedACell(t *testing.T) {
 		{"| link rate | its payload filled 94% of 100 Mbit/s |", func(run *record.Run) { stream(run, 94e6) }},
 		{"| link rate | its payload filled 90% of 10 Mbit/s |", func(run *record.Run) { stream(run, 9e6).Reverse = true; run.Path.Down.Rate = 10e6 }},
 		{"| its own pace | it was asked to send 5 Mbit/s |", func(run *record.Run) { stream(run, 5e6).Rate = 5e6 }},
-		{"| window | 64 KiB per 100 ms is 5.24 Mbit/s |", func(run *record.Run) { stream(run, 5.3e6).Window = 64 << 10 }},
-		{"| window | the sender waited for room 97% of the time |", func(run *record.Run) {
+		{"| window | 64.7 KiB per 100 ms round trip (window: 64 KiB) |", func(run *record.Run) { stream(run, 5.3e6).Window = 64 << 10 }},
+		{"| window | 366 KiB per 100 ms round trip; the sender waited for room 97% of the time |", func(run *record.Run) {
 			stream(run, 30e6).Result.Sockets = []measure.Socket{{End: measure.Client, WindowLimited: 0.97}}
 		}},
 		{"| loss | the path lost 1% of packets, and reno resent 40 a run |", func(run *record.Run) {
@@ -99,7 +99,7 @@ func TestDoubts(t *testing.T) {
 		"In runs 9 and 10, a hypervisor took up to 6% of a host's CPU time": func(run *record.Run) {
 			run.Hosts = map[string]record.Host{"client": {Load: &testbed.Load{Steal: 0.006 * float64(run.ID)}}}
 		},
-		"The throughput drifted down by 10% from the first round to the last":                      func(run *record.Run) { stream(run, float64(96-run.ID)) },
+		"The throughput drifted down by 10% from the first round to the last":                  func(run *record.Run) { stream(run, float64(96-run.ID)) },
 		"as few as 5 timings: too few samples for latency_p99, for which it should have 1,000": func(run *record.Run) { exchanges(run, 0.1) },
 		"The throughput on testbed 2 is 20% higher than on testbed 1": func(run *record.Run) {
 			run.Testbed = 1 + run.ID%2

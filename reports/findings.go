@@ -34,6 +34,10 @@ func (r *Report) findings() document.Document {
 				of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool {
 					return c.Factor != factor || c.Candidate.Cell.Flow.Name != cells[0].Flow.Name
 				})
+				if r.idle(p.test, factor) {
+					tell(fmt.Sprintf("The factor %s could not act here (see Why), and shows no effect.", p.test.Factors[factor].Name))
+					continue
+				}
 				if len(of) > max(mostTold/len(flows), 1) {
 					tell(r.overview(p, of), cells...)
 					continue
@@ -125,19 +129,20 @@ func largest(some []*analysis.Comparison) *analysis.Comparison {
 	return slices.MaxFunc(some, func(a, b *analysis.Comparison) int { return cmp.Compare(size(a), size(b)) })
 }
 
-// steady reports whether some comparisons with one baseline climb a numeric
+// steady reports whether the comparisons with each baseline climb a numeric
 // factor, each with the verdict and with an interval clear of the one before.
 func steady(all []*analysis.Comparison, verdict stats.Verdict) bool {
-	last := all[0].Baseline
+	latest := map[*analysis.Sample]*analysis.Sample{}
 	for _, c := range all {
+		last := cmp.Or(latest[c.Baseline], c.Baseline)
 		from, to := last.Cell.Level(c.Factor).Number, c.Candidate.Cell.Level(c.Factor).Number
-		clear := verdict == stats.Higher && c.Candidate.Low() > last.High() || verdict == stats.Lower && c.Candidate.High() < last.Low()
-		if c.Baseline != all[0].Baseline || c.Verdict != verdict || from == nil || to == nil || *to <= *from || !clear {
+		apart := verdict == stats.Higher && c.Candidate.Low() > last.High() || verdict == stats.Lower && c.Candidate.High() < last.Low()
+		if c.Verdict != verdict || from == nil || to == nil || *to <= *from || !apart {
 			return false
 		}
-		last = c.Candidate
+		latest[c.Baseline] = c.Candidate
 	}
-	return true
+	return len(all) > len(latest)
 }
 
 // values tells a flow's results where nothing can be compared.

@@ -39,6 +39,7 @@ type Report struct {
 	panels     []*panel
 	doubts     []diagnose.Doubt
 	doubted    map[*analysis.Cell][]int // indices of doubts
+	inert      map[*analysis.Test][]diagnose.Inertia
 
 	document                document.Document
 	figures                 map[string]figure.Figure
@@ -59,6 +60,10 @@ func Build(f *record.Folder) (*Report, error) {
 		for _, c := range doubt.Cells {
 			r.doubted[c] = append(r.doubted[c], i)
 		}
+	}
+	r.inert = map[*analysis.Test][]diagnose.Inertia{}
+	for _, t := range e.Tests {
+		r.inert[t] = diagnose.Inert(e, t)
 	}
 	r.compose()
 	return r, nil

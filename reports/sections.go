@@ -8,9 +8,7 @@ import (
 	"strings"
 
 	"runexp/engine/record"
-	"runexp/remote/measure"
 	"runexp/reports/analysis"
-	"runexp/reports/diagnose"
 	"runexp/reports/document"
 	"runexp/reports/words"
 )
@@ -82,13 +80,13 @@ func (r *Report) show(p *panel) {
 	r.draw(r.means(p), name, metric)
 	for _, d := range p.dimensions {
 		of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool { return c.Factor != d.index })
-		if len(of) > 0 {
+		if len(of) > 0 && !r.idle(p.test, d.index) {
 			r.add(r.named(r.contrasts(p, d, of), name, "by", d.Name))
 		}
 	}
 	r.draw(distribution(p), name, "cdf")
 	r.add(textHistograms(p)...)
-	r.draw(course(p), name, "time")
+	r.draw(r.course(p), name, "time")
 }
 
 func (r *Report) named(t document.Table, parts ...string) document.Table {
@@ -102,82 +100,6 @@ func (r *Report) draw(f picture, parts ...string) {
 		r.figures[name] = f.Figure
 		r.add(document.Image{Path: figuresDir + "/" + name + ".svg", Caption: f.caption})
 	}
-}
-
-// why tabulates what limited each cell, and tells of factors that could not act.
-func (r *Report) why() document.Document {
-	var body document.Document
-	for _, t := range r.e.Tests {
-		dimensions := dimensionsOf(t.Cells)
-		table := document.Table{Columns: append(labelColumns(dimensions),
-			document.Column{Heading: "limited by"}, document.Column{Heading: "evidence", Kind: document.Prose})}
-		for _, c := range t.Cells {
-			if cause := diagnose.Limit(r.e, c); cause.Evidence != "" {
-				table.Rows = append(table.Rows, append(labels(c, dimensions), cause.Limit, cause.Evidence))
-			}
-		}
-		table.Rows, table.Caption = abridge(table.Rows, "")
-		table.Caption = t.Name + ": what limited each cell, where the evidence is clear." + table.Caption
-		if len(table.Rows) > 0 {
-			body = append(body, r.named(table, t.Name, "why"))
-		}
-		for _, sentence := range diagnose.Inert(r.e, t) {
-			body = append(body, document.Paragraph(sentence))
-		}
-	}
-	if len(body) == 0 {
-		return document.Document{document.Paragraph("The record holds no clear evidence of what limited these results.")}
-	}
-	return body
-}
-
-func (r *Report) doubtList() document.List {
-	list := document.List{Numbered: true}
-	for _, d := range r.doubts {
-		list.Items = append(list.Items, document.Item{Lead: d.Test, Text: d.Text})
-	}
-	return list
-}
-
-// touching finds the doubts about some metrics of some cells, by index.
-func (r *Report) touching(cells []*analysis.Cell, metrics []measure.Metric) []int {
-	var found []int
-	for _, c := range cells {
-		for _, i := range r.doubted[c] {
-			only := r.doubts[i].Metrics
-			if only == nil || slices.ContainsFunc(metrics, func(m measure.Metric) bool { return slices.Contains(only, m) }) {
-				found = append(found, i)
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(found)))
-}
-
-// marks gives the numbers of those doubts.
-func (r *Report) marks(cells []*analysis.Cell, metrics ...measure.Metric) []string {
-	var marks []string
-	for _, i := range r.touching(cells, metrics) {
-		marks = append(marks, strconv.Itoa(i+1))
-	}
-	return marks
-}
-
-// see points from a sentence to its doubts.
-func (r *Report) see(cells []*analysis.Cell, m measure.Metric) string {
-	marks := r.marks(cells, m)
-	if len(marks) > 1 {
-		return " See doubts " + words.List(marks, "and") + "."
-	}
-	return words.After(" See doubt ", strings.Join(marks, "")+strings.Repeat(".", len(marks)))
-}
-
-// notes spells out the doubts of a table that stands alone.
-func (r *Report) notes(cells []*analysis.Cell, metrics []measure.Metric) []string {
-	var notes []string
-	for _, i := range r.touching(cells, metrics) {
-		notes = append(notes, fmt.Sprintf("%d. %s", i+1, r.doubts[i].Text))
-	}
-	return notes
 }
 
 // slug makes a file name that is safe everywhere, and unlike those taken.

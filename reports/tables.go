@@ -37,6 +37,10 @@ func number(heading string) document.Column {
 	return document.Column{Heading: heading, Kind: document.Number}
 }
 
+func spare(heading string) document.Column {
+	return document.Column{Heading: heading, Kind: document.Number, Spare: true}
+}
+
 // results tabulates a panel's headline metric, and the means of some others.
 func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 	cells, abridged := abridge(p.cells, "summary.csv")
@@ -44,12 +48,12 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 	t := document.Table{
 		Caption: fmt.Sprintf("%s: %s, as the mean over %s with its %s interval.%s", p.name(), p.what(), noun, confidence(r.e), abridged),
 		Columns: append(labelColumns(p.dimensions), number(noun), number(p.scale.Heading(p.what())),
-			document.Column{Heading: confidence(r.e), Kind: document.Margin}, number("median of "+noun)),
+			document.Column{Heading: confidence(r.e), Kind: document.Margin}, spare("median of "+noun)),
 	}
 	scales := make([]scale.Scale, len(others))
 	for i, m := range others {
 		scales[i] = scaleOf(samplesOf(cells, m))
-		t.Columns = append(t.Columns, number(scales[i].Heading(words.Metric(m))))
+		t.Columns = append(t.Columns, spare(scales[i].Heading(words.Metric(m))))
 	}
 	t.Columns = append(t.Columns, document.Column{Heading: "doubts"})
 	shown := append([]measure.Metric{p.metric}, others...)
@@ -65,7 +69,7 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 			figures = append(figures, "")
 			if s := c.Sample(m); s != nil {
 				// No interval is shown here, so three digits are the most.
-				figures[len(figures)-1] = scales[i].Digits(s.Mean, max(s.Margin, math.Abs(s.Mean)/10))
+				figures[len(figures)-1] = scales[i].Digits(s.Mean, max(s.Margin, math.Abs(s.Mean)/35))
 			}
 		}
 		marks := strings.Join(r.marks([]*analysis.Cell{c}, shown...), ", ")

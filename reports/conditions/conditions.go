@@ -81,7 +81,7 @@ func Of(e *analysis.Experiment) *Conditions {
 	for _, bed := range e.Manifest.Testbeds {
 		for _, role := range e.Design.Roles {
 			if facts, known := bed.Hosts[role]; known {
-				c.host(role, facts)
+				c.host(role, facts, bed.Emulated)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func duration(d time.Duration) string {
 	return words.Exact(d.Seconds(), measure.Seconds)
 }
 
-func (c *Conditions) host(role string, f testbed.Facts) {
+func (c *Conditions) host(role string, f testbed.Facts, emulated bool) {
 	add := func(name, value string) { c.Hosts.add(role, name, value) }
 	add("system", f.System)
 	add("kernel", strings.TrimSpace(string(f.OS)+" "+f.Kernel+" "+f.Arch))
@@ -39,6 +39,9 @@ func (c *Conditions) host(role string, f testbed.Facts) {
 	add("governor", f.Governor)
 	if f.Virtual {
 		add("virtual machine", "yes")
+	}
+	if emulated { // the rest of a virtual interface would only mislead
+		f.NIC = testbed.NIC{Name: "emulated", MTU: f.NIC.MTU}
 	}
 	add("interface", f.NIC.Name)
 	add("driver", f.NIC.Driver)

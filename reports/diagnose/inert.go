@@ -3,67 +3,92 @@ package diagnose
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	"runexp/engine/record"
 	"runexp/remote/measure"
-	"runexp/remote/testbed"
 	"runexp/reports/analysis"
 	"runexp/reports/words"
 )
 
-// Inert gives a sentence for each factor that varies a sysctl which could not
-// act on one of the test's flows.
-func Inert(e *analysis.Experiment, t *analysis.Test) []string {
-	type claim struct{ flow, factor, sysctl, role, reason string }
-	var order []claim
-	places, compared := map[claim][]string{}, map[[2]string]int{}
+// Inertia is a factor's sysctl that could not act on a flow.
+type Inertia struct {
+	Factor int // among the test's
+	Text   string
+	// Total says that this holds at all levels, that the factor sets nothing
+	// else, that there is no other flow for it to act through, and that no
+	// comparison shows an effect.
+	Total bool
+}
+
+// Inert finds the factors that vary a sysctl which could not act on one of
+// the test's flows.
+func Inert(e *analysis.Experiment, t *analysis.Test) []Inertia {
+	type subject struct {
+		flow   string
+		factor int
+	}
+	type finding struct {
+		subject
+		sysctl, role, reason string
+	}
+	var order []finding
+	places, compared, active := map[finding][]string{}, map[subject]int{}, map[subject]bool{}
 	for _, c := range e.Comparisons {
 		base, cell := c.Baseline.Cell, c.Candidate.Cell
 		if cell.Test != t || c.Candidate != cell.Samples[0] || analysis.Total(cell.Flow.Name) {
 			continue
 		}
-		factor := t.Factors[c.Factor].Name
-		compared[[2]string{words.Flow(cell), factor}]++
-		hosts := cell.Good[0].Run.Hosts
-		for _, role := range slices.Sorted(maps.Keys(hosts)) {
-			if role != cell.Flow.From && role != cell.Flow.To {
+		of, hindered := subject{flow: cell.Flow.Name, factor: c.Factor}, 0
+		compared[of]++
+		sysctls, others := differences(base.Good[0].Run, cell.Good[0].Run)
+		for _, s := range sysctls {
+			reason := hindrance(e, cell, s.role, s.name)
+			if reason == "" || hindrance(e, base, s.role, s.name) == "" {
 				continue
 			}
-			for _, name := range varied(base.Good[0].Run.Hosts[role].Asked.Sysctl, hosts[role].Asked.Sysctl) {
-				reason := hindrance(e, cell, role, name)
-				if reason == "" || hindrance(e, base, role, name) == "" {
-					continue
-				}
-				key := claim{flow: words.Flow(cell), factor: factor, sysctl: name, role: role, reason: reason}
-				if places[key] == nil {
-					order = append(order, key)
-				}
-				places[key] = append(places[key], words.Cell(cell, c.Factor))
+			key := finding{subject: of, sysctl: s.name, role: s.role, reason: reason}
+			if hindered++; places[key] == nil {
+				order = append(order, key)
 			}
+			places[key] = append(places[key], words.Cell(cell, c.Factor))
 		}
+		active[of] = active[of] || others || hindered == 0 || hindered < len(sysctls) || c.Verdict.Differs()
 	}
-	var sentences []string
+	var found []Inertia
 	for _, key := range order {
 		where := ""
-		if at := places[key]; len(at) < compared[[2]string{key.flow, key.factor}] {
+		if at := places[key]; len(at) < compared[key.subject] {
 			where = words.After(" at ", words.List(slices.Compact(at), "and"))
 		}
-		sentences = append(sentences, fmt.Sprintf("The factor %s sets %s on %s, which could not act on %s%s: %s.",
-			key.factor, key.sysctl, key.role, key.flow, where, key.reason))
+		found = append(found, Inertia{Factor: key.factor, Total: !active[key.subject] && len(t.Flows) == 1,
+			Text: fmt.Sprintf("The factor %s sets %s on %s, which could not act on %s%s: %s.",
+				t.Factors[key.factor].Name, key.sysctl, key.role, t.Name+words.After("/", key.flow), where, key.reason)})
 	}
-	return sentences
+	return found
 }
 
-// varied names the sysctls on which two settings disagree.
-func varied(a, b []testbed.Sysctl) []string {
-	var names []string
-	for _, s := range slices.Concat(a, b) {
-		if (!slices.Contains(a, s) || !slices.Contains(b, s)) && !slices.Contains(names, s.Name) {
-			names = append(names, s.Name)
+type hostSysctl struct{ role, name string }
+
+// differences names the sysctls on which two runs disagree, and tells whether
+// anything else that they were asked differs.
+func differences(a, b *record.Run) (sysctls []hostSysctl, others bool) {
+	others = !reflect.DeepEqual(a.Path, b.Path) || !slices.EqualFunc(a.Flows, b.Flows, func(x, y record.Flow) bool { return reflect.DeepEqual(x.Flow, y.Flow) })
+	for _, role := range slices.Sorted(maps.Keys(b.Hosts)) {
+		x, y := a.Hosts[role].Asked, b.Hosts[role].Asked
+		for _, s := range slices.Concat(x.Sysctl, y.Sysctl) {
+			named := hostSysctl{role: role, name: s.Name}
+			if (!slices.Contains(x.Sysctl, s) || !slices.Contains(y.Sysctl, s)) && !slices.Contains(sysctls, named) {
+				sysctls = append(sysctls, named)
+			}
 		}
+		// A shell command can do anything with a factor.
+		x.Sysctl, y.Sysctl = nil, nil
+		others = others || !reflect.DeepEqual(x, y) || y.Setup != ""
 	}
-	return names
+	return sysctls, others
 }
 
 // hindrance says why a sysctl on a role cannot touch a cell, if that is certain.
@@ -71,7 +96,7 @@ func hindrance(e *analysis.Experiment, c *analysis.Cell, role, sysctl string) st
 	f := c.Flow
 	name, ofTCP := strings.CutPrefix(sysctl, "net.ipv4.tcp_")
 	switch {
-	case !ofTCP || f.Type == measure.Command:
+	case !ofTCP || f.Type == measure.Command || role != f.From && role != f.To:
 		return ""
 	case f.Protocol != measure.TCP && f.Protocol != measure.RPCTCP:
 		return "it does not use TCP"

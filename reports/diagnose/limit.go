@@ -5,10 +5,8 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"runexp/engine/record"
@@ -50,65 +48,6 @@ func Limit(e *analysis.Experiment, c *analysis.Cell) Cause {
 		}
 	}
 	return Cause{}
-}
-
-// path is what is known of the way that a flow's data took. A zero field is
-// unknown.
-type path struct {
-	rtt time.Duration // when idle
-	testbed.Direction
-}
-
-func sender(f measure.Flow) string {
-	if f.Reverse {
-		return f.To
-	}
-	return f.From
-}
-
-func pathOf(e *analysis.Experiment, c *analysis.Cell) path {
-	f, run := c.Flow, c.Good[0].Run
-	if f.To == "" || f.From == f.To {
-		return path{}
-	}
-	if lab := run.Path; lab != nil {
-		switch hub := hubOf(e); {
-		case hub != f.From && hub != f.To:
-			return path{}
-		case hub == sender(f):
-			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Down}
-		default:
-			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Up}
-		}
-	}
-	var p path
-	bed := e.Testbed(run)
-	p.Rate = min(bed.Hosts[f.From].NIC.Speed, bed.Hosts[f.To].NIC.Speed)
-	for _, trip := range bed.Trips {
-		if trip.From == f.From && trip.To == f.To || trip.From == f.To && trip.To == f.From {
-			p.rtt = trip.RTT
-		}
-	}
-	// The round trips were taken before netem, which may be on any interface.
-	for role, host := range run.Hosts {
-		for _, shape := range host.Asked.Shape {
-			p.rtt = 0
-			if role == sender(f) && len(host.Asked.Shape) == 1 {
-				p.Rate, p.Loss = cmp.Or(shape.Rate, p.Rate), shape.Loss
-			}
-		}
-	}
-	for _, socket := range c.Good[0].Result.Sockets {
-		p.rtt = cmp.Or(p.rtt, socket.MinRTT)
-	}
-	return p
-}
-
-func hubOf(e *analysis.Experiment) string {
-	if len(e.Design.Roles) == 0 {
-		return ""
-	}
-	return testbed.Hub(e.Design.Roles)
 }
 
 type evidence struct {
@@ -183,21 +122,26 @@ func (v evidence) window() Cause {
 		}
 		return min(most, 1)
 	})
-	var signs []string
-	if window := v.Flow.Window; window > 0 {
-		bound := 8 * float64(window) * float64(max(v.Flow.Streams, 1)) / v.rtt.Seconds()
-		// Linux doubles a buffer and spends up to half of it on bookkeeping.
-		if share := v.headline.Mean / bound; share > 0.85 && share < 2.05 && (held >= 0.5 || v.Loss == 0 && v.value(measure.Retransmits) == 0) {
-			signs = append(signs, fmt.Sprintf("%s per %s is %s", window*measure.Size(max(v.Flow.Streams, 1)), duration(v.rtt), rate(bound)))
-		}
-	}
-	if held >= 0.5 {
-		signs = append(signs, "the sender waited for room "+words.Percent(held)+" of the time")
-	}
-	if len(signs) == 0 {
+	flight := v.headline.Mean / 8 * v.rtt.Seconds() / float64(max(v.Flow.Streams, 1))
+	// Linux doubles the window that is asked, and spends up to half on bookkeeping.
+	share := flight / float64(v.Flow.Window)
+	filled := share > 0.85 && share < 2.05
+	if held < 0.5 && (!filled || v.Loss > 0 || v.value(measure.Retransmits) > 0) {
 		return Cause{}
 	}
-	return Cause{Limit: "window", Evidence: strings.Join(signs, "; ")}
+	text := fmt.Sprintf("%s per %s round trip", scale.Quantity(flight, measure.Bytes), duration(v.rtt))
+	if v.Flow.Streams > 1 {
+		text += " on each connection"
+	}
+	if granted := socket(v.Cell, sender(v.Flow)).SendBuffer; v.Flow.Window > 0 && granted > 0 {
+		text += fmt.Sprintf(" (buffer granted: %s)", granted)
+	} else if filled {
+		text += fmt.Sprintf(" (window: %s)", v.Flow.Window)
+	}
+	if held >= 0.5 {
+		text += "; the sender waited for room " + words.Percent(held) + " of the time"
+	}
+	return Cause{Limit: "window", Evidence: text}
 }
 
 // loss blames random loss only for the algorithms that back off at each one.
@@ -255,23 +199,17 @@ func (v evidence) trips() string { return fmt.Sprintf("%.1f", v.headline.Mean/v.
 
 func (v evidence) roundTrips() Cause {
 	cause := Cause{Evidence: fmt.Sprintf("%s is %s round trips of %s", scale.Quantity(v.headline.Mean, measure.Seconds), v.trips(), duration(v.rtt))}
-	if trips := v.headline.Mean / v.rtt.Seconds(); trips > 0.5 && math.Abs(trips-math.Round(trips)) < 0.15 {
+	sending := 0.0
+	if v.Rate > 0 && v.back > 0 {
+		sending = 8 * (float64(v.Flow.Request)/float64(v.Rate) + float64(v.Flow.Response)/float64(v.back))
+	}
+	if sending > 0.05*v.rtt.Seconds() {
+		cause.Evidence += "; the bytes alone take " + scale.Quantity(sending, measure.Seconds) + " at the link's rate"
+	}
+	// Sending overlaps with waiting in all round trips but the last.
+	most, least := v.headline.Mean/v.rtt.Seconds(), (v.headline.Mean-sending)/v.rtt.Seconds()
+	if whole := math.Floor(most + 0.05); whole >= 1 && least < whole+0.15 && sending < v.rtt.Seconds() {
 		cause.Limit = "round trips"
 	}
 	return cause
-}
-
-// socket is what the kernel said, in the cell's first good run, of the flow's
-// end on a role.
-func socket(c *analysis.Cell, role string) measure.Socket {
-	for _, s := range c.Good[0].Result.Sockets {
-		if s.End == measure.Client && role == c.Flow.From || s.End == measure.Server && role == c.Flow.To {
-			return s
-		}
-	}
-	return measure.Socket{}
-}
-
-func congestion(c *analysis.Cell, role string) string {
-	return cmp.Or(socket(c, role).Congestion, c.Flow.Congestion)
 }

@@ -52,6 +52,7 @@ type Table struct {
 type Column struct {
 	Heading string
 	Kind    Kind
+	Spare   bool // it may be left out where a page is too narrow
 }
 
 // Kind decides how a column is aligned, and whether its cells may be wrapped.
@@ -102,15 +103,15 @@ func (d Document) render(each func(Block) string) string {
 }
 
 // grid gives the columns in use, and the cells, headings first, passed through
-// escape.
-func (t Table) grid(escape func(string) string) (kinds []Kind, rows [][]string) {
+// escape. It leaves out the spare columns from the given one on.
+func (t Table) grid(escape func(string) string, from int) (kinds []Kind, rows [][]string) {
 	rows = make([][]string, 1+len(t.Rows))
 	for i, column := range t.Columns {
 		used := false
 		for _, row := range t.Rows {
 			used = used || row[i] != ""
 		}
-		if !used {
+		if !used || column.Spare && i >= from {
 			continue
 		}
 		kinds, rows[0] = append(kinds, column.Kind), append(rows[0], escape(column.Heading))

@@ -21,8 +21,7 @@ const latexWidth = 76
 
 // LaTeX renders the table as a float that needs the booktabs package alone.
 func (t Table) LaTeX() string {
-	kinds, rows := t.grid(Line)
-	widths, _ := fit(kinds, rows, latexWidth)
+	kinds, rows, widths, _ := t.layOut(Line, latexWidth)
 	var b strings.Builder
 	b.WriteString("% Needs \\usepackage{booktabs}.\n\\begin{table}\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\n")
 	fmt.Fprintf(&b, "\\caption{%s}\n\\label{tab:%s}\n\\begin{tabular}{@{}", latex(t.Caption), t.Name)

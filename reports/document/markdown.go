@@ -76,7 +76,7 @@ func (c Code) markdown() string {
 }
 
 func (t Table) markdown() string {
-	kinds, rows := t.grid(inline)
+	kinds, rows := t.grid(inline, len(t.Columns))
 	var b strings.Builder
 	for i, row := range rows {
 		b.WriteString("| " + strings.Join(row, " | ") + " |\n")

@@ -6,10 +6,9 @@ import (
 )
 
 func (t Table) text(p Page) string {
-	kinds, rows := t.grid(p.line)
+	kinds, rows, widths, fits := t.layOut(p.line, p.Width)
 	var b strings.Builder
 	b.WriteString(p.hang("", t.Caption) + "\n")
-	widths, fits := fit(kinds, rows, p.Width)
 	if !fits {
 		return b.String() + records(rows).text(p)
 	}
@@ -23,6 +22,17 @@ func (t Table) text(p Page) string {
 		writeRow(&b, row, kinds, widths, false)
 	}
 	return b.String()
+}
+
+// layOut fits the table within limit, giving up spare columns from the right
+// for as long as it must.
+func (t Table) layOut(escape func(string) string, limit int) (kinds []Kind, rows [][]string, widths []int, fits bool) {
+	for from := len(t.Columns); ; from-- {
+		kinds, rows = t.grid(escape, from)
+		if widths, fits = fit(kinds, rows, limit); fits || from == 0 {
+			return kinds, rows, widths, fits
+		}
+	}
 }
 
 // gap is the space before a column.
