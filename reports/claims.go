@@ -92,7 +92,10 @@ func (r *Report) measured(c analysis.Claim) string {
 		text = "It was " + value(first)
 	}
 	if n := len(c.Checks); n > 1 {
-		text += fmt.Sprintf(" for %s%s, and missed in %d of %d cells", words.Flow(first.Cell), words.After(" at ", words.Cell(first.Cell)), len(missed), n)
+		if c.Test == "" || c.Flow != first.Cell.Flow.Name {
+			text += " for " + words.Flow(first.Cell)
+		}
+		text += fmt.Sprintf("%s, and missed in %d of %d cells", words.After(" at ", words.Cell(first.Cell)), len(missed), n)
 	}
 	return text
 }

@@ -30,7 +30,7 @@ func distribution(p *panel) picture {
 	if len(cells) == 0 || p.metric == measure.Throughput {
 		return picture{}
 	}
-	f := picture{caption: fmt.Sprintf("%s: cumulative distribution of %s, with the timings of all runs pooled.", p.name(), timing(cells[0]))}
+	f := picture{caption: fmt.Sprintf("Test %s: cumulative distribution of %s, with the timings of all runs pooled.", p.name(), timing(cells[0]))}
 	f.layOut(cells, dimensionsOf(cells), func(cells []*analysis.Cell) figure.Series {
 		return figure.Series{Line: cumulate(cells[0].Histogram())}
 	})
@@ -98,7 +98,7 @@ func (r *Report) course(p *panel) picture {
 	}
 	cells, at := r.distinct(cells)
 	name := words.Metric(seriesOf(cells[0]).Metric)
-	f := picture{caption: fmt.Sprintf("%s: %s over time, in the first good run of each cell%s.", p.name(), name, at)}
+	f := picture{caption: fmt.Sprintf("Test %s: %s over time, in the first good run of each cell%s.", p.name(), name, at)}
 	if slices.ContainsFunc(cells, func(c *analysis.Cell) bool { return c.Flow.Warmup > 0 }) {
 		f.caption += " The warm-up is shown here, and left out of the tables."
 	}

@@ -27,7 +27,7 @@ func (r *Report) why() document.Document {
 			}
 		}
 		table.Rows, table.Caption = abridge(table.Rows, "")
-		table.Caption = t.Name + ": what limited each cell" + at + ", where the evidence is clear." + table.Caption
+		table.Caption = "Test " + t.Name + ": what limited each cell" + at + ", where the evidence is clear." + table.Caption
 		if len(table.Rows) > 0 {
 			body = append(body, r.named(table, t.Name, "why"))
 		}

@@ -95,7 +95,10 @@ func TestDoubts(t *testing.T) {
 				fail(run, "refused")
 			}
 		},
-		"In all 10 runs, the lab's link could not keep up": func(run *record.Run) { run.Flags = []measure.Flag{measure.LinkOverloaded} },
+		"In all 10 runs, the lab's link could not keep up: it delivered packets up to 4.00 ms late (200 µs on average, in the worst run) and dropped 30 packets unasked.": func(run *record.Run) {
+			run.Flags = []measure.Flag{measure.LinkOverloaded}
+			run.Link = &testbed.LinkStats{Overloaded: true, Down: testbed.LinkCounts{Overruns: 3, MeanLate: 200 * time.Microsecond, MaxLate: 4 * time.Millisecond}}
+		},
 		"In runs 9 and 10, a hypervisor took up to 6% of a host's CPU time": func(run *record.Run) {
 			run.Hosts = map[string]record.Host{"client": {Load: &testbed.Load{Steal: 0.006 * float64(run.ID)}}}
 		},

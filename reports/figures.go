@@ -89,7 +89,7 @@ func (r *Report) means(p *panel) picture {
 	f := picture{Figure: figure.Figure{Y: figure.Axis{Label: p.scale.Heading(p.what()), Zero: true, Log: low > 0 && high > wideRange*low}}}
 	across, rest := abscissa(cells)
 	place, joined := f.levelAxis(cells, across)
-	f.caption = fmt.Sprintf("%s: %s%s.", p.name(), p.what(), words.After(" against ", across.Name))
+	f.caption = fmt.Sprintf("Test %s: %s%s.", p.name(), p.what(), words.After(" against ", across.Name))
 	if slices.ContainsFunc(samplesOf(cells, p.metric), func(s *analysis.Sample) bool { return s.N > 1 }) {
 		f.caption += fmt.Sprintf(" Symbols are means, bars their %s intervals, and dots single %ss.", confidence(r.e), words.Observation(r.e))
 	}

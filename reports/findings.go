@@ -9,6 +9,7 @@ import (
 	"runexp/remote/measure"
 	"runexp/reports/analysis"
 	"runexp/reports/document"
+	"runexp/reports/scale"
 	"runexp/reports/stats"
 	"runexp/reports/words"
 )
@@ -21,33 +22,9 @@ const mostTold = 3
 func (r *Report) findings() document.Document {
 	var list document.List
 	for _, p := range r.panels {
-		flows := group(p.cells, dimension{index: flowIndex})
-		for _, cells := range flows {
-			if analysis.Total(cells[0].Flow.Name) {
-				continue
-			}
-			told := len(list.Items)
-			tell := func(text string, touched ...*analysis.Cell) {
-				list.Items = append(list.Items, document.Item{Lead: words.Flow(cells[0]), Text: text + r.see(touched, p.metric)})
-			}
-			for factor := range p.test.Factors {
-				of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool {
-					return c.Factor != factor || c.Candidate.Cell.Flow.Name != cells[0].Flow.Name
-				})
-				if r.idle(p.test, factor) {
-					tell(fmt.Sprintf("The factor %s could not act here (see Why), and shows no effect.", p.test.Factors[factor].Name))
-					continue
-				}
-				if len(of) > max(mostTold/len(flows), 1) {
-					tell(r.overview(p, of), cells...)
-					continue
-				}
-				for _, c := range of {
-					tell(r.finding(p, c), c.Baseline.Cell, c.Candidate.Cell)
-				}
-			}
-			if len(list.Items) == told {
-				tell(r.values(p, cells), cells...)
+		for _, cells := range group(p.cells, dimension{index: flowIndex}) {
+			for _, text := range r.flowFindings(p, cells) {
+				list.Items = append(list.Items, document.Item{Lead: words.Flow(cells[0]), Text: text})
 			}
 		}
 	}
@@ -55,6 +32,37 @@ func (r *Report) findings() document.Document {
 		return document.Document{document.Paragraph("No run has been recorded.")}
 	}
 	return document.Document{list}
+}
+
+// flowFindings tells of one flow's cells in a panel. Of a total, it tells how
+// fairly the streams shared it.
+func (r *Report) flowFindings(p *panel, cells []*analysis.Cell) []string {
+	flow := cells[0].Flow.Name
+	if analysis.Total(flow) && len(samplesOf(cells, measure.Fairness)) > 0 {
+		p = &panel{test: p.test, metric: measure.Fairness, cells: cells, scale: scale.Plain}
+	}
+	var told, idle []string
+	for i, factor := range p.test.Factors {
+		of := slices.DeleteFunc(slices.Clone(p.comparisons), func(c *analysis.Comparison) bool {
+			return c.Factor != i || c.Candidate.Cell.Flow.Name != flow
+		})
+		// A sweep is a trend, and several flows multiply the sentences.
+		brief := factor.Levels[0].Number != nil || len(p.test.Flows) > 1
+		switch {
+		case r.idle(p.test, i):
+			idle = append(idle, fmt.Sprintf("The factor %s could not act here (see Why), and shows no effect.", factor.Name))
+		case len(of) > mostTold || len(of) == mostTold && brief:
+			told = append(told, r.overview(p, of)+r.see(cells, p.metric))
+		default:
+			for _, c := range of {
+				told = append(told, r.finding(p, c)+r.see([]*analysis.Cell{c.Baseline.Cell, c.Candidate.Cell}, p.metric))
+			}
+		}
+	}
+	if len(told) == 0 { // nothing was compared, or only by factors that could not act
+		told = append(told, r.values(p, cells)+r.see(cells, p.metric))
+	}
+	return append(told, idle...)
 }
 
 // finding tells one comparison.
@@ -70,11 +78,19 @@ func (r *Report) finding(p *panel, c *analysis.Comparison) string {
 	case c.Verdict == stats.Same:
 		return fmt.Sprintf("%s %s was the same within %s (95%% interval %s): %s.", opening, p.what(), tolerance(r.e), interval, means)
 	case c.Verdict == stats.Inconclusive:
-		return fmt.Sprintf("%s the change of %s in %s is inconclusive (95%% interval %s): %s. %s",
-			opening, value, p.what(), interval, means, r.settle(c, "it"))
+		return fmt.Sprintf("%s the change of %s in %s is inconclusive%s (95%% interval %s): %s. %s",
+			opening, value, p.what(), afterHolm(c), interval, means, r.settle(c, "it"))
 	default:
 		return fmt.Sprintf("%s %s was %s: %s.", opening, p.what(), effect(c, p.scale), means)
 	}
+}
+
+// afterHolm explains an inconclusive comparison whose own interval excludes no change.
+func afterHolm(c *analysis.Comparison) string {
+	if c.P < stats.Alpha {
+		return " after Holm's adjustment"
+	}
+	return ""
 }
 
 // overview sums up one factor's comparisons, and tells the largest rise and
@@ -94,7 +110,7 @@ func (r *Report) overview(p *panel, all []*analysis.Comparison) string {
 		if n := len(by[v]); n == len(all) {
 			tally = append(tally, "all are "+name)
 		} else if n > 0 {
-			tally = append(tally, fmt.Sprintf("%d %s %s", n, map[bool]string{true: "is", false: "are"}[n == 1], name))
+			tally = append(tally, fmt.Sprintf("%d %s %s", n, []string{"is", "are"}[min(n-1, 1)], name))
 		}
 	}
 	count := fmt.Sprintf("of %d comparisons with %s, %s.", len(all), factor.Levels[0].Label, words.List(tally, "and"))
@@ -107,7 +123,8 @@ func (r *Report) overview(p *panel, all []*analysis.Comparison) string {
 	case len(open)+len(by[stats.Same]) == len(all):
 		value, interval := change(largest(open), p.scale)
 		return fmt.Sprintf("The factor %s had no clear effect on %s: %s %s", factor.Name, p.what(), count,
-			r.settle(largest(open), fmt.Sprintf("the largest change, %s (95%% interval %s)", value, interval)))
+			r.settle(largest(open), fmt.Sprintf("the largest change, %s (95%% interval %s)%s", value, interval,
+				words.After(", which is inconclusive only", afterHolm(largest(open))))))
 	case steady(all, stats.Higher):
 		text = fmt.Sprintf("The %s rose at every step of %s.", p.what(), factor.Name)
 	case steady(all, stats.Lower):

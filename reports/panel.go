@@ -102,6 +102,9 @@ func panelsOf(e *analysis.Experiment) []*panel {
 	for _, t := range e.Tests {
 		byMetric := map[measure.Metric]*panel{}
 		for _, cells := range group(t.Cells, dimension{index: flowIndex}) {
+			if len(having(cells, echoes)) == len(cells) {
+				continue
+			}
 			headline := headlineOf(cells)
 			for _, c := range cells {
 				metric := headline(c)
@@ -115,7 +118,7 @@ func panelsOf(e *analysis.Experiment) []*panel {
 		}
 	}
 	for _, c := range e.Comparisons {
-		if p := home[c.Candidate.Cell]; p.metric == c.Candidate.Metric {
+		if p := home[c.Candidate.Cell]; p != nil && p.metric == c.Candidate.Metric {
 			p.comparisons = append(p.comparisons, c)
 		}
 	}
@@ -123,6 +126,19 @@ func panelsOf(e *analysis.Experiment) []*panel {
 		p.dimensions, p.scale = dimensionsOf(p.cells), scaleOf(samplesOf(p.cells, p.metric))
 	}
 	return panels
+}
+
+// echoes reports whether a cell is the total of a single connection, and so
+// would only repeat that flow.
+func echoes(total *analysis.Cell) bool {
+	sum, fairness := total.Sample(measure.Throughput), total.Sample(measure.Fairness)
+	if !analysis.Total(total.Flow.Name) || sum == nil || fairness != nil && fairness.Min < 1 {
+		return false
+	}
+	return slices.ContainsFunc(total.Test.Flows, func(flow string) bool {
+		c := total.Test.Cell(flow, total.Levels)
+		return c != nil && !analysis.Total(flow) && c.Sample(measure.Throughput) != nil && slices.Equal(c.Sample(measure.Throughput).Values, sum.Values)
+	})
 }
 
 // headlineOf chooses the metric under which each of one flow's cells is shown.

@@ -98,8 +98,8 @@ func TestFlowsShareATable(t *testing.T) {
 		run.Flows = append(run.Flows, record.Flow{Flow: measure.Flow{Name: measure.TotalUp, Type: measure.Stream},
 			Result: measure.Result{Values: values{measure.Throughput: 94e6, measure.Fairness: 0.5}}})
 	}))
-	has(t, out.markdown(), "| starved | 2 | 0 | ±0 | 0 | 0 | | | greedy | 2 | 94.0 | ±0 | 94.0 | 100 | | | total_up | 2 | 94.0 | ±0 | 94.0 | | 0.50 |",
-		"| starved | link rate | all streams' payload filled 94% of 100 Mbit/s |")
+	has(t, out.markdown(), "| starved | 2 | 0 | ±0 | 0 | 0 | | | greedy | 2 | 94.0 | ±0 | 94.0 | 100 | | | total_up | 2 | 94.0 | ±0 | 94.0 | | 0.500 |",
+		"**t/total_up:** The fairness index was 0.500", "| starved | link rate | all streams' payload filled 94% of 100 Mbit/s |")
 }
 
 func TestImportedHistogramsAndMissingLevels(t *testing.T) {

@@ -46,9 +46,9 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 	cells, abridged := abridge(p.cells, "summary.csv")
 	noun := words.Observation(r.e) + "s"
 	t := document.Table{
-		Caption: fmt.Sprintf("%s: %s, as the mean over %s with its %s interval.%s", p.name(), p.what(), noun, confidence(r.e), abridged),
+		Caption: fmt.Sprintf("Test %s: %s, as the mean over %s with its %s interval.%s", p.name(), p.what(), noun, confidence(r.e), abridged),
 		Columns: append(labelColumns(p.dimensions), number(noun), number(p.scale.Heading(p.what())),
-			document.Column{Heading: confidence(r.e), Kind: document.Margin}, spare("median of "+noun)),
+			document.Column{Heading: confidence(r.e) + " CI", Kind: document.Margin}, spare("median of "+noun)),
 	}
 	scales := make([]scale.Scale, len(others))
 	for i, m := range others {
@@ -135,7 +135,7 @@ func helpful(c *analysis.Cell) []measure.Metric {
 func (r *Report) contrasts(p *panel, factor dimension, all []*analysis.Comparison) document.Table {
 	all, abridged := abridge(all, "comparisons.csv")
 	t := document.Table{
-		Caption: fmt.Sprintf("%s: %s against that at %s = %s. The p-values are Holm-adjusted; the intervals are not.%s",
+		Caption: fmt.Sprintf("Test %s: %s against that at %s = %s. The p-values are Holm-adjusted; the intervals are not.%s",
 			p.name(), p.what(), factor.Name, factor.Levels[0].Label, abridged),
 		Columns: append(labelColumns(p.dimensions), number("ratio"), number(p.scale.Heading("difference")),
 			number("95% interval"), number("p"), document.Column{Heading: "verdict"}, number(repeats(r.e)+" needed")),

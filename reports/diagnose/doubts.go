@@ -7,10 +7,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"runexp/engine/record"
 	"runexp/remote/measure"
 	"runexp/reports/analysis"
+	"runexp/reports/scale"
 	"runexp/reports/words"
 )
 
@@ -136,7 +138,7 @@ func (x *examiner) failures() {
 var flagMeanings = map[measure.Flag]string{
 	measure.SenderSide:       "throughput is what the sender wrote, which can be more than arrived",
 	measure.CachedMetrics:    "the kernel's memory of earlier connections to the peer could not be cleared without root",
-	measure.LinkOverloaded:   "the lab's link could not keep up, and added delay or loss of its own",
+	measure.LinkOverloaded:   "the lab's link could not keep up",
 	measure.BehindSchedule:   "the sender could not keep the pace that was asked",
 	measure.ConfidenceMissed: "the tool missed its own confidence target",
 	measure.OutputCut:        "the command printed more than is kept, and the rest was not read",
@@ -155,8 +157,33 @@ func (x *examiner) flags() {
 		cells, runs := x.trials(func(_ *analysis.Cell, t analysis.Trial) bool {
 			return slices.Contains(t.Run.Flags, flag) || slices.Contains(t.Result.Flags, flag)
 		})
-		x.add(cells, fmt.Sprintf("In %s, %s.", runs, cmp.Or(flagMeanings[flag], "the flag "+string(flag)+" was raised")))
+		meaning := cmp.Or(flagMeanings[flag], "the flag "+string(flag)+" was raised")
+		if flag == measure.LinkOverloaded {
+			meaning += x.overload()
+		}
+		x.add(cells, fmt.Sprintf("In %s, %s.", runs, meaning))
 	}
+}
+
+// overload says how far the lab's link fell short, by its own account.
+func (x *examiner) overload() string {
+	var mean, most time.Duration
+	var dropped int64
+	for _, run := range x.t.Runs {
+		if link := run.Link; link != nil && link.Overloaded && run.Status == record.OK {
+			mean, most = max(mean, link.Up.MeanLate, link.Down.MeanLate), max(most, link.Up.MaxLate, link.Down.MaxLate)
+			dropped += link.Up.Overruns + link.Down.Overruns
+		}
+	}
+	var faults []string
+	if most > 0 {
+		faults = append(faults, fmt.Sprintf("delivered packets up to %s late (%s on average, in the worst run)",
+			scale.Quantity(most.Seconds(), measure.Seconds), scale.Quantity(mean.Seconds(), measure.Seconds)))
+	}
+	if dropped > 0 {
+		faults = append(faults, "dropped "+words.Count(dropped, "packet")+" unasked")
+	}
+	return words.After(": it ", words.List(faults, "and"))
 }
 
 func (x *examiner) steal() {

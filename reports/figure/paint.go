@@ -151,10 +151,10 @@ type entry struct {
 
 const (
 	legendRow    = 13
-	legendSample = 26
+	legendSample = 23
 )
 
-var lettering = text.Style{Color: color.Black, Font: sans, YAlign: text.YCenter, Handler: plot.DefaultTextHandler}
+var lettering = text.Style{Color: color.Black, Font: font.From(sans, fontSize-1), YAlign: text.YCenter, Handler: plot.DefaultTextHandler}
 
 func (f Figure) legend(width vg.Length) legend {
 	var l legend
@@ -178,7 +178,7 @@ func (f Figure) legend(width vg.Length) legend {
 			at = vg.Point{X: margin, Y: at.Y + legendRow}
 		}
 		l.entries[i].at = at
-		at.X += need + 9
+		at.X += need + 7
 	}
 	return l
 }

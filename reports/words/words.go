@@ -19,6 +19,7 @@ var metrics = map[measure.Metric]string{
 	measure.Packets:        "packet rate",
 	measure.Transactions:   "transaction rate",
 	measure.Retransmits:    "retransmit count",
+	measure.Fairness:       "fairness index",
 	measure.CompletionTime: "completion time",
 	measure.LatencyP50:     "median latency",
 	measure.LatencyMean:    "mean latency",
