@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"runexp/engine/record"
+	"runexp/remote/measure"
 	"runexp/reports"
 )
 
@@ -17,13 +18,20 @@ import (
 // folder, writes every file, and seals it. A folder grows by its repeats or by
 // its cells.
 func BenchmarkReport(b *testing.B) {
-	for _, size := range []struct{ cells, repeats int }{{100, 10}, {100, 100}, {1000, 10}} {
-		b.Run(fmt.Sprintf("runs=%d/cells=%d", size.cells*size.repeats, size.cells), func(b *testing.B) {
+	for _, size := range []struct {
+		name           string
+		fill           func(*rand.Rand) func(*record.Run)
+		cells, repeats int
+	}{
+		{"flows", realistic, 100, 10}, {"flows", realistic, 100, 100}, {"flows", realistic, 1000, 10},
+		{"loopback", loopback, 100, 10}, {"loopback", loopback, 100, 100},
+	} {
+		b.Run(fmt.Sprintf("%s/runs=%d/cells=%d", size.name, size.cells*size.repeats, size.cells), func(b *testing.B) {
 			others := make([]float64, size.cells/len(windows.Levels))
 			for i := range others {
 				others[i] = float64(i)
 			}
-			dir := save(b, folder(size.repeats, realistic(rand.New(rand.NewPCG(1, 2))), windows, numeric("other", "", others...)))
+			dir := save(b, folder(size.repeats, size.fill(rand.New(rand.NewPCG(1, 2))), windows, numeric("other", "", others...)))
 			debug.FreeOSMemory()
 			peak := watchMemory()
 			for b.Loop() {
@@ -33,6 +41,21 @@ func BenchmarkReport(b *testing.B) {
 			}
 			b.ReportMetric(float64(peak())/1e6, "peak-MB")
 		})
+	}
+}
+
+// loopback makes the bulkiest runs that a shipped spec gives: exchanges within
+// one host, whose timings spread over 700 buckets.
+func loopback(random *rand.Rand) func(*record.Run) {
+	return func(run *record.Run) {
+		f := exchanges(run, 12e-6*(1+random.Float64()/10))
+		f.Result.Histogram = nil
+		for low, width := int64(8192), int64(64); len(f.Result.Histogram) < 700; low += width {
+			if low == 256*width {
+				width *= 2
+			}
+			f.Result.Histogram = append(f.Result.Histogram, measure.Bucket{low, low + width, 1 + random.Int64N(1+5e8/(low*width))})
+		}
 	}
 }
 

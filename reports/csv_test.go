@@ -102,7 +102,7 @@ func TestTheBootIsTheObservation(t *testing.T) {
 	if row := out.rows("summary.csv")[0]; row["n"] != "3" || row["min"] != "1.5" || row["stddev"] != "2" {
 		t.Errorf("summary: %v", row)
 	}
-	has(t, out.markdown(), "| boots |", "boot settings (hz) 3 times", "--allow-reboot")
+	has(t, out.markdown(), "| boots |", "boot settings for hz 3 times", "--allow-reboot")
 }
 
 func TestAdaptiveRepeatsReportSteinsInterval(t *testing.T) {

@@ -105,7 +105,7 @@ func (r *Report) course(p *panel) picture {
 	f.layOut(cells, dimensionsOf(cells), func(cells []*analysis.Cell) figure.Series {
 		return figure.Series{Line: smooth(seriesOf(cells[0]))}
 	})
-	f.X = figure.Axis{Label: "time (s)", Zero: true}
+	f.X = figure.Axis{Label: "time (s)", Zero: true, Tight: true}
 	f.rescale(cells[0].Sample(p.metric).Unit, &f.Y, name, func(p *figure.Point) *float64 { return &p.Y })
 	f.Y.Zero = true
 	return f

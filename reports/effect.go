@@ -26,15 +26,24 @@ func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
 	}
 	value, from, to := unit.Estimate(v, low, high)
 	signed := func(number string) string {
-		if v := number[0]; v >= '0' && v <= '9' && number != "0" {
+		if strings.Trim(number, "0.") != "" && !strings.HasPrefix(number, "−") {
 			number = "+" + number
 		}
 		return unit.With(number)
 	}
-	if from != "" {
-		interval = signed(from) + " to " + signed(to)
+	return signed(value), span(c, signed(from), signed(to))
+}
+
+// span joins the ends of a comparison's interval, if it has one that says anything.
+func span(c *analysis.Comparison, from, to string) string {
+	switch {
+	case math.IsNaN(c.P):
+		return ""
+	case c.Relative && c.High > 1e4*c.Low:
+		return "too wide to tell"
+	default:
+		return from + " to " + to
 	}
-	return signed(value), interval
 }
 
 // effect words a comparison that has a verdict of higher or lower.

@@ -28,7 +28,9 @@ func (r *Report) why() document.Document {
 		}
 		table.Rows, table.Caption = abridge(table.Rows, "")
 		table.Caption = "Test " + t.Name + ": what limited each cell" + at + ", where the evidence is clear." + table.Caption
-		if len(table.Rows) > 0 {
+		if row := table.Rows; len(row) == 1 && len(dimensions) == 0 {
+			body = append(body, document.Paragraph("Test "+t.Name+at+words.After(" was limited by ", row[0][0])+": "+row[0][1]+"."))
+		} else if len(row) > 0 {
 			body = append(body, r.named(table, t.Name, "why"))
 		}
 		for _, inertia := range r.inert[t] {
@@ -57,7 +59,7 @@ func (r *Report) distinct(cells []*analysis.Cell) (kept []*analysis.Cell, at str
 func (r *Report) doubtList() document.List {
 	list := document.List{Numbered: true}
 	for _, d := range r.doubts {
-		list.Items = append(list.Items, document.Item{Lead: d.Test, Text: d.Text})
+		list.Items = append(list.Items, document.Item{Lead: words.List(d.Tests, "and"), Text: d.Text})
 	}
 	return list
 }

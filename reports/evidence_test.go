@@ -22,30 +22,34 @@ func section(t *testing.T, f *record.Folder, heading string) string {
 func TestWhatLimitedACell(t *testing.T) {
 	t.Parallel()
 	const silence = "no clear evidence"
+	loaded := func(latency float64) func(*record.Run) {
+		return func(run *record.Run) {
+			exchanges(run, latency).Name = "probe"
+			run.Flows = append(run.Flows, flow(measure.Stream, values{measure.Throughput: 94e6}))
+		}
+	}
 	for _, test := range []struct {
 		want string
 		fill func(*record.Run)
 	}{
-		{"| link rate | its payload filled 94% of 100 Mbit/s |", func(run *record.Run) { stream(run, 94e6) }},
-		{"| link rate | its payload filled 90% of 10 Mbit/s |", func(run *record.Run) { stream(run, 9e6).Reverse = true; run.Path.Down.Rate = 10e6 }},
-		{"| its own pace | it was asked to send 5 Mbit/s |", func(run *record.Run) { stream(run, 5e6).Rate = 5e6 }},
-		{"| window | 64.7 KiB per 100 ms round trip (window: 64 KiB) |", func(run *record.Run) { stream(run, 5.3e6).Window = 64 << 10 }},
-		{"| window | 366 KiB per 100 ms round trip; the sender waited for room 97% of the time |", func(run *record.Run) {
+		{"limited by link rate: its payload filled 94% of 100 Mbit/s.", func(run *record.Run) { stream(run, 94e6) }},
+		{"limited by link rate: its payload filled 90% of 10 Mbit/s.", func(run *record.Run) { stream(run, 9e6).Reverse = true; run.Path.Down.Rate = 10e6 }},
+		{"limited by its own pace: it was asked to send 5 Mbit/s.", func(run *record.Run) { stream(run, 5e6).Rate = 5e6 }},
+		{"limited by window: 64.7 KiB per 100 ms round trip (window: 64 KiB).", func(run *record.Run) { stream(run, 5.3e6).Window = 64 << 10 }},
+		{"limited by window: 366 KiB per 100 ms round trip; the sender waited for room 97% of the time.", func(run *record.Run) {
 			stream(run, 30e6).Result.Sockets = []measure.Socket{{End: measure.Client, WindowLimited: 0.97}}
 		}},
-		{"| loss | the path lost 1% of packets, and reno resent 40 a run |", func(run *record.Run) {
+		{"limited by loss: the path lost 1% of packets, and reno resent 40 a run.", func(run *record.Run) {
 			f := stream(run, 1.4e6)
 			f.Congestion, f.Result.Values[measure.Retransmits], run.Path.Up.Loss = "reno", 40, 0.01
 		}},
-		{"| CPU | the busiest CPU of server was 99% busy |", func(run *record.Run) {
+		{"limited by CPU: the busiest CPU of server was 99% busy.", func(run *record.Run) {
 			stream(run, 9e9)
 			run.Path, run.Hosts = nil, map[string]record.Host{"server": {Load: &testbed.Load{Busiest: 0.99}}}
 		}},
-		{"| round trips | 302 ms is 3.0 round trips of 100 ms |", func(run *record.Run) { exchanges(run, 0.302) }},
-		{"| queueing | beside a stream, it was 45.0 ms above the idle 100 ms", func(run *record.Run) {
-			exchanges(run, 0.145).Name = "probe"
-			run.Flows = append(run.Flows, flow(measure.Stream, values{measure.Throughput: 94e6}))
-		}},
+		{"limited by round trips: 302 ms is 3.0 round trips of 100 ms.", func(run *record.Run) { exchanges(run, 0.302).Response = 16 << 10 }},
+		{"| queueing | 1.1 round trips: 11 ms above the idle 100 ms, where a full queue adds 12.3 ms |", loaded(0.111)},
+		{"| probe | | 200 ms is 2.0 round trips of 100 ms |", loaded(0.2)},
 		{silence, func(run *record.Run) { stream(run, 50e6) }},
 		{silence, func(run *record.Run) { stream(run, 1e6).Window = 64 << 10 }},
 		{silence, func(run *record.Run) { exchanges(run, 20e-6); run.Path.RTT = nil }},
@@ -95,7 +99,7 @@ func TestDoubts(t *testing.T) {
 				fail(run, "refused")
 			}
 		},
-		"In all 10 runs, the lab's link could not keep up: it delivered packets up to 4.00 ms late (200 µs on average, in the worst run) and dropped 30 packets unasked.": func(run *record.Run) {
+		"In all 10 runs, the lab's link could not keep up: it delivered packets up to 4 ms late (200 µs on average, in the worst run) and dropped 30 packets unasked.": func(run *record.Run) {
 			run.Flags = []measure.Flag{measure.LinkOverloaded}
 			run.Link = &testbed.LinkStats{Overloaded: true, Down: testbed.LinkCounts{Overruns: 3, MeanLate: 200 * time.Microsecond, MaxLate: 4 * time.Millisecond}}
 		},
@@ -120,7 +124,7 @@ func TestADoubtStandsBesideItsNumbers(t *testing.T) {
 			run.Flags = []measure.Flag{measure.LinkOverloaded}
 		}
 	}, named("x", "a", "b")))
-	has(t, out.markdown(), "| a | 2 | 1.00 | ±0 | 1.00 | | | b | 2 | 1.00 | ±0 | 1.00 | 1 |", "See doubt 1.")
+	has(t, out.markdown(), "| a | 2 | 1 | ±0 | 1 | | | b | 2 | 1 | ±0 | 1 | 1 |", "See doubt 1.")
 	has(t, out.file("figures/t-throughput.tex"), "1. In runs 2 and 4, the lab's link")
 }
 

@@ -79,8 +79,8 @@ const wideRange = 30
 // means plots the headline metric against a factor.
 func (r *Report) means(p *panel) picture {
 	cells := having(p.cells, func(c *analysis.Cell) bool { return c.Sample(p.metric) != nil })
-	if len(cells) == 0 || len(cells) == 1 && cells[0].Sample(p.metric).N == 1 {
-		return picture{}
+	if len(cells) == 0 || len(cells) == 1 && (!repeated(cells[0].Sample(p.metric)) || timed(cells[0])) {
+		return picture{} // a lone mean is drawn only where there is nothing better
 	}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, s := range samplesOf(cells, p.metric) {
@@ -90,7 +90,7 @@ func (r *Report) means(p *panel) picture {
 	across, rest := abscissa(cells)
 	place, joined := f.levelAxis(cells, across)
 	f.caption = fmt.Sprintf("Test %s: %s%s.", p.name(), p.what(), words.After(" against ", across.Name))
-	if slices.ContainsFunc(samplesOf(cells, p.metric), func(s *analysis.Sample) bool { return s.N > 1 }) {
+	if slices.ContainsFunc(samplesOf(cells, p.metric), repeated) {
 		f.caption += fmt.Sprintf(" Symbols are means, bars their %s intervals, and dots single %ss.", confidence(r.e), words.Observation(r.e))
 	}
 	f.layOut(cells, rest, func(cells []*analysis.Cell) figure.Series {
@@ -141,9 +141,6 @@ func (f *picture) levelAxis(cells []*analysis.Cell, d dimension) (place func(*an
 	if numeric {
 		logs := unevenness(f.X.Ticks, math.Log)
 		f.X.Log = f.X.Ticks[0].At > 0 && logs < unevenness(f.X.Ticks, func(v float64) float64 { return v })
-		if f.X.Log {
-			f.X.Label += " (log scale)"
-		}
 	}
 	return func(c *analysis.Cell) float64 { return places[d.place(c)] }, numeric
 }

@@ -1,7 +1,6 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,67 +8,10 @@ import (
 
 	"runexp/engine/record"
 	"runexp/remote/measure"
-	"runexp/reports/analysis"
 	"runexp/reports/conditions"
 	"runexp/reports/document"
 	"runexp/reports/words"
 )
-
-var typeNames = map[measure.Type]string{
-	measure.Stream: "stream", measure.RR: "requests and replies", measure.Connect: "connections",
-	measure.Ctxsw: "context switches", measure.Ping: "pings", measure.Command: "command",
-}
-
-// describe says what each of a test's flows did, and over what path.
-func (r *Report) describe(t *analysis.Test) document.Document {
-	var list document.List
-	var commands document.Document
-	for _, cells := range group(t.Cells, dimension{index: flowIndex}) {
-		subject := words.Flow(cells[0])
-		if text := describeFlow(&r.conditions.Flows, subject); text != "" {
-			list.Items = append(list.Items, document.Item{Lead: cmp.Or(cells[0].Flow.Name, "Traffic"), Text: text})
-		}
-		for _, name := range []string{"serve", "run"} {
-			for _, command := range r.conditions.Flows.Values(conditions.Key{Subject: subject, Name: name}) {
-				commands = append(commands, document.Code(command))
-			}
-		}
-	}
-	var path []string
-	for _, k := range r.conditions.Path.Keys {
-		if text := r.conditions.Path.Text(k); k.Subject == t.Name && text != conditions.None {
-			path = append(path, k.Name+" "+text)
-		}
-	}
-	if len(path) > 0 {
-		list.Items = append(list.Items, document.Item{Lead: "Emulated path", Text: strings.Join(path, "; ") + "."})
-	}
-	return append(document.Document{list}, commands...)
-}
-
-func describeFlow(flows *conditions.List, subject string) string {
-	of := func(name string) string { return flows.Text(conditions.Key{Subject: subject, Name: name}) }
-	var kinds []string
-	for _, name := range flows.Values(conditions.Key{Subject: subject, Name: "type"}) {
-		kinds = append(kinds, cmp.Or(typeNames[measure.Type(name)], name))
-	}
-	if len(kinds) == 0 {
-		return ""
-	}
-	protocols := strings.NewReplacer("tcp", "TCP", "udp", "UDP", "rpc", "RPC", "unix", "Unix socket").Replace(of("protocol"))
-	route := words.After(" from ", of("from")) + words.After(" to ", of("to"))
-	if of("to") == "" || of("to") == of("from") {
-		route = words.After(" on ", of("from"))
-	}
-	parts := []string{words.List(kinds, "or") + words.After(" over ", protocols) + route}
-	for _, k := range flows.Keys {
-		plain := k.Name == "tool" && of(k.Name) == string(measure.Builtin) || k.Name == "streams" && of(k.Name) == "1"
-		if k.Subject == subject && !plain && !slices.Contains([]string{"type", "protocol", "from", "to", "run", "serve"}, k.Name) {
-			parts = append(parts, k.Name+" "+of(k.Name))
-		}
-	}
-	return strings.Join(parts, "; ") + "."
-}
 
 func (r *Report) method() document.Document {
 	c := r.conditions
@@ -82,12 +24,7 @@ func (r *Report) method() document.Document {
 	for _, k := range c.Settings.Keys {
 		settings.Rows = append(settings.Rows, []string{k.Subject, k.Name, c.Was.Text(k), c.Settings.Text(k)})
 	}
-	sockets := document.Table{Caption: "Sockets and tools, as they reported themselves.",
-		Columns: []document.Column{{Heading: "test"}, {Heading: "property"}, {Heading: "value", Kind: document.Prose}}}
-	for _, k := range c.Sockets.Keys {
-		sockets.Rows = append(sockets.Rows, []string{k.Subject, k.Name, c.Sockets.Text(k)})
-	}
-	for i, t := range []document.Table{hostTable(&c.Hosts), settings, sockets} {
+	for i, t := range []document.Table{hostTable(&c.Hosts), settings, socketTable(&c.Sockets)} {
 		if len(t.Rows) > 0 {
 			body = append(body, r.named(t, []string{"hosts", "settings", "sockets"}[i]))
 		}
@@ -111,7 +48,7 @@ func (r *Report) procedure() string {
 	text := fmt.Sprintf("runexp %s ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled with seed %d.", m.Version, rounds, m.Seed)
 	if r.e.Booted() {
 		text = fmt.Sprintf("runexp %s booted each combination of boot settings%s %s, in shuffled order. In each boot it ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled. The seed was %d.",
-			m.Version, strings.TrimSuffix(words.After(" (", words.List(d.BootFactors, "and")+")"), " ()"), words.Count(d.Boots, "time"), rounds, m.Seed)
+			m.Version, words.After(" for ", words.List(d.BootFactors, "and")), words.Count(d.Boots, "time"), rounds, m.Seed)
 	}
 	if rule := d.Repeats; rule.Adaptive() {
 		text += fmt.Sprintf(" A pilot of %s set that number, up to %d, by Stein's two-stage rule for intervals of ±%s; the headline metrics have Stein's intervals.",
@@ -156,9 +93,9 @@ func (r *Report) testbed() string {
 		}
 	}
 	if len(trips) == 0 {
-		return "The hosts were real, not the lab's."
+		return "The hosts were real machines, and the lab was not used."
 	}
-	return "The hosts were real, not the lab's. Before any setting, the median round trip was " + words.List(trips, "and") + "."
+	return "The hosts were real machines, and the lab was not used. Before any setting, the median round trip was " + words.List(trips, "and") + "."
 }
 
 // hostTable gives each host a column, which hosts that are alike share.
@@ -167,10 +104,7 @@ func hostTable(hosts *conditions.List) document.Table {
 	names := hosts.Names()
 	var columns [][]string
 	for _, role := range hosts.Subjects() {
-		column := make([]string, len(names))
-		for i, name := range names {
-			column[i] = hosts.Text(conditions.Key{Subject: role, Name: name})
-		}
+		column := hosts.Texts(role, names)
 		if i := slices.IndexFunc(columns, func(c []string) bool { return slices.Equal(c, column) }); i >= 0 {
 			t.Columns[1+i].Heading += ", " + role
 			continue
@@ -183,6 +117,18 @@ func hostTable(hosts *conditions.List) document.Table {
 			row = append(row, column[i])
 		}
 		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+func socketTable(sockets *conditions.List) document.Table {
+	t := document.Table{Caption: "Sockets and tools, as they reported themselves.", Columns: []document.Column{{Heading: "test"}}}
+	names := sockets.Names()
+	for _, name := range names {
+		t.Columns = append(t.Columns, document.Column{Heading: name, Kind: document.Prose})
+	}
+	for _, flow := range sockets.Subjects() {
+		t.Rows = append(t.Rows, append([]string{flow}, sockets.Texts(flow, names)...))
 	}
 	return t
 }

@@ -44,7 +44,7 @@ func TestSameBytesEachTime(t *testing.T) {
 	headings := regexp.MustCompile(`(?m)^#.*`).FindAllString(first.markdown(), -1)
 	has(t, strings.Join(headings, " "), "# study ## Findings ## Test: t ## Why ## Doubts ## Method")
 	has(t, first.markdown(), "(figures/t-bulk-throughput.svg)", "(figures/t-bulk-time.svg)", "(figures/t-probe-cdf.svg)")
-	has(t, first.file("figures/t-bulk-throughput.svg"), ">window (log scale)<", ">512 KiB<", ">cubic<", "fill:#FFFFFF")
+	has(t, first.file("figures/t-bulk-throughput.svg"), ">window, log scale<", ">512 KiB<", ">cubic<", "fill:#FFFFFF")
 }
 
 func TestFindings(t *testing.T) {
@@ -61,7 +61,7 @@ func TestFindings(t *testing.T) {
 			func(run *record.Run) { stream(run, 1e6*wobble(run)) }, pair),
 		"is inconclusive (95% interval −13.3% to +24.9%): 26 bit/s against 25 bit/s. It would take about 78 repeats to settle it.": folder(5,
 			func(run *record.Run) { stream(run, 24+level(run, "x")+2000*(wobble(run)-1)) }, pair),
-		"throughput was 2.00 Mbit/s against 1.00 Mbit/s, which a single run cannot confirm. See doubt 1.": folder(1,
+		"throughput was 2 Mbit/s against 1 Mbit/s, which a single run cannot confirm. See doubt 1.": folder(1,
 			func(run *record.Run) { stream(run, 1e6*level(run, "x")) }, pair),
 		"The throughput rose at every step of window. With window = 512 KiB rather than 32 KiB, throughput was 16.00 times": folder(5,
 			func(run *record.Run) { stream(run, level(run, "window")*wobble(run)) }, windows),
@@ -84,7 +84,7 @@ func TestAToolWithoutTheHeadlineStaysInTheTable(t *testing.T) {
 			run.Flows[0].Result.Values[measure.LatencyP50] = 10e-6
 		}
 	}, named("tool", "builtin", "lmbench")))
-	has(t, out.markdown(), "| tool | runs | mean latency (µs) |", "| builtin | 1 | 12.0 |", "| lmbench | 1 | 12.0 |")
+	has(t, out.markdown(), "| tool | runs | mean latency (µs) |", "| builtin | 1 | 12 |", "| lmbench | 1 | 12 |")
 }
 
 func TestFlowsShareATable(t *testing.T) {
@@ -98,7 +98,7 @@ func TestFlowsShareATable(t *testing.T) {
 		run.Flows = append(run.Flows, record.Flow{Flow: measure.Flow{Name: measure.TotalUp, Type: measure.Stream},
 			Result: measure.Result{Values: values{measure.Throughput: 94e6, measure.Fairness: 0.5}}})
 	}))
-	has(t, out.markdown(), "| starved | 2 | 0 | ±0 | 0 | 0 | | | greedy | 2 | 94.0 | ±0 | 94.0 | 100 | | | total_up | 2 | 94.0 | ±0 | 94.0 | | 0.500 |",
+	has(t, out.markdown(), "| starved | 2 | 0 | ±0 | 0 | 0 | | | greedy | 2 | 94 | ±0 | 94 | 100 | | | total_up | 2 | 94 | ±0 | 94 | | 0.500 |",
 		"**t/total_up:** The fairness index was 0.500", "| starved | link rate | all streams' payload filled 94% of 100 Mbit/s |")
 }
 

@@ -41,6 +41,8 @@ func spare(heading string) document.Column {
 	return document.Column{Heading: heading, Kind: document.Number, Spare: true}
 }
 
+func repeated(s *analysis.Sample) bool { return s.N > 1 }
+
 // results tabulates a panel's headline metric, and the means of some others.
 func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 	cells, abridged := abridge(p.cells, "summary.csv")
@@ -49,6 +51,9 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 		Caption: fmt.Sprintf("Test %s: %s, as the mean over %s with its %s interval.%s", p.name(), p.what(), noun, confidence(r.e), abridged),
 		Columns: append(labelColumns(p.dimensions), number(noun), number(p.scale.Heading(p.what())),
 			document.Column{Heading: confidence(r.e) + " CI", Kind: document.Margin}, spare("median of "+noun)),
+	}
+	if !slices.ContainsFunc(samplesOf(cells, p.metric), repeated) {
+		t.Caption = fmt.Sprintf("Test %s: %s.%s", p.name(), p.what(), abridged)
 	}
 	scales := make([]scale.Scale, len(others))
 	for i, m := range others {
@@ -61,15 +66,18 @@ func (r *Report) results(p *panel, others []measure.Metric) document.Table {
 		figures := []string{strconv.Itoa(len(c.Good)), "", "", ""}
 		if s := c.Sample(p.metric); s != nil {
 			figures[0], figures[1] = strconv.Itoa(s.N), p.scale.Digits(s.Mean, s.Margin)
-			if s.N > 1 {
+			if repeated(s) {
 				figures[2], figures[3] = "±"+p.scale.Margin(s.Mean, s.Margin), p.scale.Beside(s.Median, s.Mean, s.Margin)
 			}
 		}
 		for i, m := range others {
 			figures = append(figures, "")
 			if s := c.Sample(m); s != nil {
-				// No interval is shown here, so three digits are the most.
-				figures[len(figures)-1] = scales[i].Digits(s.Mean, max(s.Margin, math.Abs(s.Mean)/35))
+				margin := s.Margin
+				if margin < math.Abs(s.Mean)/100 { // with no interval shown, three digits are the most
+					margin = 0
+				}
+				figures[len(figures)-1] = scales[i].Digits(s.Mean, margin)
 			}
 		}
 		marks := strings.Join(r.marks([]*analysis.Cell{c}, shown...), ", ")
@@ -114,7 +122,8 @@ func helpful(c *analysis.Cell) []measure.Metric {
 		return percentile
 	}
 	switch f := c.Flow; {
-	case f.Type == measure.Stream && len(c.Test.Flows) > 1 && c.Test.Cell(measure.TotalUp, c.Levels) != c.Test.Cell(measure.TotalDown, c.Levels):
+	case f.Type == measure.Stream && c.Sample(measure.Share) != nil && c.Sample(measure.Share).Min < 1,
+		analysis.Total(f.Name):
 		return []measure.Metric{measure.Share, measure.Fairness, measure.Loss}
 	case f.Type == measure.Stream && f.Bytes > 0:
 		return []measure.Metric{measure.CompletionTime, measure.Retransmits, measure.Loss}
@@ -134,23 +143,23 @@ func helpful(c *analysis.Cell) []measure.Metric {
 // contrasts tabulates the comparisons of a panel's levels of one factor.
 func (r *Report) contrasts(p *panel, factor dimension, all []*analysis.Comparison) document.Table {
 	all, abridged := abridge(all, "comparisons.csv")
+	if slices.ContainsFunc(all, func(c *analysis.Comparison) bool { return !math.IsNaN(c.P) }) {
+		abridged = " The p-values are Holm-adjusted; the intervals are not." + abridged
+	}
 	t := document.Table{
-		Caption: fmt.Sprintf("Test %s: %s against that at %s = %s. The p-values are Holm-adjusted; the intervals are not.%s",
+		Caption: fmt.Sprintf("Test %s: %s against that at %s = %s.%s",
 			p.name(), p.what(), factor.Name, factor.Levels[0].Label, abridged),
 		Columns: append(labelColumns(p.dimensions), number("ratio"), number(p.scale.Heading("difference")),
 			number("95% interval"), number("p"), document.Column{Heading: "verdict"}, number(repeats(r.e)+" needed")),
 	}
 	for _, c := range all {
-		var ratio, difference, from, to, interval string
+		var ratio, difference, from, to string
 		if c.Relative {
 			ratio, from, to = scale.Plain.Estimate(c.Effect, c.Low, c.High)
 		} else {
 			difference, from, to = p.scale.Estimate(c.Effect, c.Low, c.High)
 		}
-		if from != "" {
-			interval = from + " to " + to
-		}
-		t.Rows = append(t.Rows, append(labels(c.Candidate.Cell, p.dimensions), ratio, difference, interval, probability(c.Adjusted), string(c.Verdict), needed(c)))
+		t.Rows = append(t.Rows, append(labels(c.Candidate.Cell, p.dimensions), ratio, difference, span(c, from, to), probability(c.Adjusted), string(c.Verdict), needed(c)))
 	}
 	return t
 }

@@ -48,6 +48,15 @@ func (l *List) Values(k Key) []string { return l.values[k] }
 // Text gives a property's values in prose; it is empty for an unknown one.
 func (l *List) Text(k Key) string { return words.List(l.values[k], "or") }
 
+// Texts gives the [List.Text] of some of a subject's properties.
+func (l *List) Texts(subject string, names []string) []string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = l.Text(Key{Subject: subject, Name: name})
+	}
+	return texts
+}
+
 // Subjects lists the things described.
 func (l *List) Subjects() []string { return l.distinct(func(k Key) string { return k.Subject }) }
 

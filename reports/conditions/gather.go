@@ -114,9 +114,9 @@ func (c *Conditions) trials(cell *analysis.Cell, roles []string) {
 }
 
 func (c *Conditions) socket(subject string, s measure.Socket) {
-	c.Sockets.add(subject, "congestion control in use", s.Congestion)
+	c.Sockets.add(subject, "congestion control", s.Congestion)
 	c.Sockets.add(subject, "buffers sized by", string(s.Grant))
-	if s.Grant != measure.Autotuned { // which ends somewhere else in each run
+	if s.Grant != "" && s.Grant != measure.Autotuned { // autotuning ends somewhere else in each run
 		c.Sockets.add(subject, "send buffer granted", set(s.SendBuffer))
 		c.Sockets.add(subject, "receive buffer granted", set(s.ReceiveBuffer))
 	}

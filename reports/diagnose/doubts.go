@@ -18,7 +18,7 @@ import (
 
 // Doubt is a reason to trust some figures less.
 type Doubt struct {
-	Test  string // empty if it concerns the whole experiment
+	Tests []string // none if it concerns the whole experiment
 	Text  string
 	Cells []*analysis.Cell // those whose figures it touches
 	// Metrics, if set, are the only ones of those cells that it touches.
@@ -26,6 +26,7 @@ type Doubt struct {
 }
 
 // Doubts lists all doubts: those about the whole experiment, then each test's.
+// Tests that raise the same doubt share it.
 func Doubts(e *analysis.Experiment) []Doubt {
 	var doubts []Doubt
 	for _, text := range overall(e) {
@@ -36,7 +37,13 @@ func Doubts(e *analysis.Experiment) []Doubt {
 		for _, check := range []func(){x.failures, x.flags, x.steal, x.alone, x.offTarget, x.outliers, x.drift, x.testbeds, x.percentiles} {
 			check()
 		}
-		doubts = append(doubts, x.doubts...)
+		for _, d := range x.doubts {
+			if i := slices.IndexFunc(doubts, func(earlier Doubt) bool { return earlier.Text == d.Text }); i >= 0 {
+				doubts[i].Tests, doubts[i].Cells = append(doubts[i].Tests, t.Name), append(doubts[i].Cells, d.Cells...)
+			} else {
+				doubts = append(doubts, d)
+			}
+		}
 	}
 	return doubts
 }
@@ -69,7 +76,7 @@ type examiner struct {
 // add notes a doubt, if it touches any cell.
 func (x *examiner) add(cells []*analysis.Cell, text string, only ...measure.Metric) {
 	if len(cells) > 0 {
-		x.doubts = append(x.doubts, Doubt{Test: x.t.Name, Text: text, Cells: cells, Metrics: only})
+		x.doubts = append(x.doubts, Doubt{Tests: []string{x.t.Name}, Text: text, Cells: cells, Metrics: only})
 	}
 }
 

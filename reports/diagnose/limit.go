@@ -7,6 +7,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"runexp/engine/record"
@@ -179,20 +180,35 @@ func load(run *record.Run, role string) testbed.Load {
 	return testbed.Load{}
 }
 
-// queue explains a small probe's delay beside a stream that fills the link.
+// packet is the size on the wire of a full Ethernet frame.
+const packet = 1538
+
+// probe reports whether each of the flow's exchanges is one packet each way.
+func (v evidence) probe() bool {
+	return v.Flow.Type != measure.Connect && max(v.Flow.Request, v.Flow.Response) < 1400
+}
+
+// queue explains a probe's delay beside a stream, if the bottleneck's queue
+// could hold that much.
 func (v evidence) queue() Cause {
-	extra := v.headline.Mean - v.rtt.Seconds()
-	small := v.Flow.Type != measure.Connect && max(v.Flow.Request, v.Flow.Response) < 1400
-	if !small || v.Rate == 0 || extra < 0.1*v.rtt.Seconds() {
+	loaded := slices.ContainsFunc(v.Test.Flows, func(name string) bool {
+		c := v.Test.Cell(name, v.Levels)
+		return c != nil && c.Sample(measure.Throughput) != nil && c.Sample(measure.Throughput).Mean > 0
+	})
+	extra, full := v.headline.Mean-v.rtt.Seconds(), max(drain(v.Direction), drain(v.back))
+	if !loaded || !v.probe() || extra < 0.05*v.rtt.Seconds() || extra > 1.1*(drain(v.Direction)+drain(v.back)) {
 		return Cause{}
 	}
-	for _, name := range v.Test.Flows {
-		if c := v.Test.Cell(name, v.Levels); c != nil && c.Sample(measure.Throughput) != nil && c.Sample(measure.Throughput).Mean > 0 {
-			return Cause{Limit: "queueing", Evidence: fmt.Sprintf("beside a stream, it was %s above the idle %s: %s round trips",
-				scale.Quantity(extra, measure.Seconds), duration(v.rtt), v.trips())}
-		}
+	return Cause{Limit: "queueing", Evidence: fmt.Sprintf("%s round trips: %s above the idle %s, where a full queue adds %s",
+		v.trips(), scale.Quantity(extra, measure.Seconds), duration(v.rtt), scale.Quantity(full, measure.Seconds))}
+}
+
+// drain is the time, in seconds, that a full queue takes to empty.
+func drain(d testbed.Direction) float64 {
+	if d.Rate == 0 {
+		return 0
 	}
-	return Cause{}
+	return 8 * float64(d.Queue.Bytes+measure.Size(d.Queue.Packets)*packet) / float64(d.Rate)
 }
 
 func (v evidence) trips() string { return fmt.Sprintf("%.1f", v.headline.Mean/v.rtt.Seconds()) }
@@ -200,15 +216,15 @@ func (v evidence) trips() string { return fmt.Sprintf("%.1f", v.headline.Mean/v.
 func (v evidence) roundTrips() Cause {
 	cause := Cause{Evidence: fmt.Sprintf("%s is %s round trips of %s", scale.Quantity(v.headline.Mean, measure.Seconds), v.trips(), duration(v.rtt))}
 	sending := 0.0
-	if v.Rate > 0 && v.back > 0 {
-		sending = 8 * (float64(v.Flow.Request)/float64(v.Rate) + float64(v.Flow.Response)/float64(v.back))
+	if v.Rate > 0 && v.back.Rate > 0 {
+		sending = 8 * (float64(v.Flow.Request)/float64(v.Rate) + float64(v.Flow.Response)/float64(v.back.Rate))
 	}
 	if sending > 0.05*v.rtt.Seconds() {
 		cause.Evidence += "; the bytes alone take " + scale.Quantity(sending, measure.Seconds) + " at the link's rate"
 	}
 	// Sending overlaps with waiting in all round trips but the last.
 	most, least := v.headline.Mean/v.rtt.Seconds(), (v.headline.Mean-sending)/v.rtt.Seconds()
-	if whole := math.Floor(most + 0.05); whole >= 1 && least < whole+0.15 && sending < v.rtt.Seconds() {
+	if whole := math.Floor(most + 0.05); whole >= 1 && least < whole+0.15 && sending < v.rtt.Seconds() && (whole == 1 || !v.probe()) {
 		cause.Limit = "round trips"
 	}
 	return cause

@@ -14,7 +14,7 @@ import (
 type path struct {
 	rtt time.Duration // when idle
 	testbed.Direction
-	back measure.Rate // the other direction's
+	back testbed.Direction
 }
 
 func sender(f measure.Flow) string {
@@ -34,9 +34,9 @@ func pathOf(e *analysis.Experiment, c *analysis.Cell) path {
 		case hub != f.From && hub != f.To:
 			return path{}
 		case hub == sender(f):
-			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Down, back: lab.Up.Rate}
+			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Down, back: lab.Up}
 		default:
-			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Up, back: lab.Down.Rate}
+			return path{rtt: lab.RTT[f.From] + lab.RTT[f.To], Direction: lab.Up, back: lab.Down}
 		}
 	}
 	var p path

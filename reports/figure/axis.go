@@ -17,6 +17,8 @@ type Axis struct {
 	Log bool
 	// Zero makes a linear axis include zero.
 	Zero bool
+	// Tight ends the axis at the largest value, and not at the next tick.
+	Tight bool
 	// Ticks are a factor's levels, ascending. Without them the ticks fall on
 	// round numbers.
 	Ticks []Tick
@@ -28,12 +30,13 @@ type Tick struct {
 	Label string
 }
 
-func (a Axis) apply(to *plot.Axis, span extent, steps int) {
+func (a Axis) apply(to *plot.Axis, span extent) {
 	to.Label.Text, to.Label.Padding, to.Padding = clip(a.Label, 44), 4, 0
 	to.Label.TextStyle.Font, to.Tick.Label.Font = sans, sans
 	to.Tick.Label.Font.Size, to.Tick.Length = fontSize-1, 4
 	if a.Log {
 		to.Scale = plot.LogScale{}
+		to.Label.Text += ", log scale"
 	}
 	var ticks plot.ConstantTicks
 	if n := len(a.Ticks); n > 0 {
@@ -49,15 +52,18 @@ func (a Axis) apply(to *plot.Axis, span extent, steps int) {
 			to.Min, to.Max = first/pad, last*pad
 		}
 	} else {
-		for _, at := range a.roundNumbers(span, steps) {
+		for _, at := range a.roundNumbers(span) {
 			ticks = append(ticks, plot.Tick{Value: at, Label: scale.Round(at)})
 		}
 		to.Min, to.Max = ticks[0].Value, ticks[len(ticks)-1].Value
+		if a.Tight && span.high > to.Min {
+			to.Max = span.high
+		}
 	}
 	to.Tick.Marker = ticks
 }
 
-func (a Axis) roundNumbers(span extent, steps int) []float64 {
+func (a Axis) roundNumbers(span extent) []float64 {
 	if a.Log {
 		return scale.LogSteps(span.low, span.high)
 	}
@@ -67,7 +73,7 @@ func (a Axis) roundNumbers(span extent, steps int) []float64 {
 	if span.low == span.high {
 		span.add(span.high + 1)
 	}
-	return scale.Steps(span.low, span.high, steps)
+	return scale.Steps(span.low, span.high, 6)
 }
 
 // makeRoom keeps the labels of a horizontal axis apart: it slants them if

@@ -82,8 +82,8 @@ func (f Figure) draw(c draw.Canvas) {
 	for i, facet := range f.Facets {
 		p := plot.New()
 		p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = clip(facet.Title, 120/tiles.Cols), sans, 4
-		f.X.apply(&p.X, x, 5)
-		f.Y.apply(&p.Y, y, 5)
+		f.X.apply(&p.X, x)
+		f.Y.apply(&p.Y, y)
 		makeRoom(&p.X, width/vg.Length(tiles.Cols)-60)
 		if i%tiles.Cols > 0 {
 			p.Y.Label.Text = ""

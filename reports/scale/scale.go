@@ -87,7 +87,7 @@ func (s Scale) With(number string) string {
 
 // Digits writes v down to the first digit of its margin, or to the second if
 // the first is 1 or 2, and with two to four significant digits. With a margin
-// of zero or NaN it has three.
+// of zero or NaN it has three, unless it is a whole number.
 func (s Scale) Digits(v, margin float64) string { return s.Beside(v, v, margin) }
 
 // Beside writes other to the same last place as [Scale.Digits] writes v.
@@ -124,11 +124,11 @@ func (s Scale) lastPlace(v, margin float64) int {
 	v, margin = math.Abs(s.Of(v)), s.Of(margin)
 	switch {
 	case margin > 0 && v < margin/10:
-		return min(magnitude(margin/3), max(magnitude(margin)-1, 0))
+		return min(magnitude(margin/3), 0)
 	case margin > 0:
 		place := min(max(magnitude(margin/3), magnitude(v)-3), magnitude(v)-1)
 		return min(place, max(magnitude(v)-2, 0)) // 552 is no longer than 550
-	case v == 0 || s.Symbol == "" && v == math.Trunc(v):
+	case math.Abs(v-math.Round(v)) <= 1e-12*v: // a count, or all that a tool printed
 		return 0
 	default:
 		return magnitude(v*1.0005) - 2 // 99.96 becomes 100
@@ -172,7 +172,7 @@ func Steps(low, high float64, n int) []float64 {
 // and so on, or only powers of ten over a wide range.
 func LogSteps(low, high float64) []float64 {
 	times := []float64{1, 2, 5}
-	if high > 1000*low {
+	if high > 200*low {
 		times = times[:1]
 	}
 	var steps []float64

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -88,14 +89,23 @@ func results(s *sheet, e *analysis.Experiment) {
 	}
 }
 
-// seconds is exact to the last digit, which [time.Duration.Seconds] is not.
-func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
-
+// histograms may write millions of rows, so it formats each bound only once.
 func histograms(s *sheet, e *analysis.Experiment) {
 	s.header("run", "flow", "low", "high", "count")
+	bounds := map[time.Duration]string{}
+	bound := func(d time.Duration) string {
+		text, known := bounds[d]
+		if !known {
+			text = number(float64(d) / float64(time.Second)) // exact, which d.Seconds is not
+			bounds[d] = text
+		}
+		return text
+	}
 	for trial, cell := range trials(e) {
+		id, flow := strconv.Itoa(trial.Run.ID), guard(cell.Flow.Name)
 		for _, b := range trial.Result.Histogram {
-			s.ordinals(trial.Run.ID).text(cell.Flow.Name).numbers(seconds(b.Low()), seconds(b.High()), float64(b.Count())).end()
+			s.row = append(s.row, id, flow, bound(b.Low()), bound(b.High()), strconv.FormatInt(b.Count(), 10))
+			s.end()
 		}
 	}
 }

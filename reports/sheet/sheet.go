@@ -70,14 +70,18 @@ var (
 	decimal = regexp.MustCompile(`^-\d*\.?\d+([eE][-+]?\d+)?$`)
 )
 
-// text adds cells that may hold a user's words. What a spreadsheet would take
-// for a formula gets a leading apostrophe.
+// guard puts an apostrophe before what a spreadsheet would take for a formula.
+func guard(text string) string {
+	if text != "" && text[0] < 'A' && formula.MatchString(text) && !decimal.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}
+
+// text adds cells that may hold a user's words.
 func (s *sheet) text(cells ...string) *sheet {
 	for _, cell := range cells {
-		if cell != "" && cell[0] < 'A' && formula.MatchString(cell) && !decimal.MatchString(cell) {
-			cell = "'" + cell
-		}
-		s.row = append(s.row, cell)
+		s.row = append(s.row, guard(cell))
 	}
 	return s
 }
@@ -94,19 +98,23 @@ func (s *sheet) levels(levels design.Levels, except string) *sheet {
 	return s
 }
 
-// numbers adds values with the fewest digits that read back exactly.
+// number writes a value with the fewest digits that read back exactly.
+func number(v float64) string {
+	switch size := math.Abs(v); {
+	case math.IsNaN(v) || math.IsInf(v, 0):
+		return ""
+	case size < 1e15 && v == math.Trunc(v):
+		return strconv.FormatInt(int64(v), 10)
+	case size < 1e15 && size >= 1e-9:
+		return strconv.FormatFloat(v, 'f', -1, 64)
+	default:
+		return strconv.FormatFloat(v, 'e', -1, 64)
+	}
+}
+
 func (s *sheet) numbers(values ...float64) *sheet {
 	for _, v := range values {
-		switch size := math.Abs(v); {
-		case math.IsNaN(v) || math.IsInf(v, 0):
-			s.row = append(s.row, "")
-		case size < 1e15 && v == math.Trunc(v):
-			s.row = append(s.row, strconv.FormatInt(int64(v), 10))
-		case size < 1e15 && size >= 1e-9:
-			s.row = append(s.row, strconv.FormatFloat(v, 'f', -1, 64))
-		default:
-			s.row = append(s.row, strconv.FormatFloat(v, 'e', -1, 64))
-		}
+		s.row = append(s.row, number(v))
 	}
 	return s
 }
