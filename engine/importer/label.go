@@ -86,7 +86,7 @@ func (im *importer) labelBlocks(f *factor, levels []design.Level) error {
 		name, rows := series(results[0]), groups(results, (*result).place)
 		counts = append(counts, fmt.Sprintf("%d of %s", len(rows), name))
 		if len(rows)%len(levels) != 0 {
-			im.say("%s is not labelled with %s: %d levels cannot share its %d results", name, f.Name, len(levels), len(rows))
+			im.say("%s is not labelled with %s: its results, %d, do not divide among %d levels", name, f.Name, len(rows), len(levels))
 			continue
 		}
 		each := len(rows) / len(levels)

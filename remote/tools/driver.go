@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -173,6 +174,11 @@ func settleStream(job measure.Job, t *output.Test) error {
 	if asked := f.Duration.Seconds(); t.Elapsed < 0.9*asked-job.RTT.Seconds()-0.1 {
 		return fmt.Errorf("%s ended after %s of %s", f.Tool, measure.Format(t.Elapsed, measure.Seconds), spell(f.Duration))
 	}
+	// iperf3 stops counting when the last byte is written, and all but iperf
+	// round up to whole messages.
+	if asked := float64(f.Bytes) * float64(len(t.Streams)); f.Protocol == measure.TCP && asked > 0 && math.Abs(transferred(t)-asked) > asked/4 {
+		return fmt.Errorf("%s measured %s, not %s: ask for more bytes, or use the built-in tool", f.Tool, measure.Size(transferred(t)), measure.Size(asked))
+	}
 	if f.Duration == 0 || job.Contest.From > f.Warmup || job.Contest.To < f.Warmup+f.Duration {
 		return nil
 	}
@@ -180,10 +186,18 @@ func settleStream(job measure.Job, t *output.Test) error {
 		t.Result.Contest = []float64{t.Result.Values[measure.Throughput]}
 		return nil
 	}
-	for _, s := range t.Streams {
-		t.Result.Contest = append(t.Result.Contest, 8*s.Bytes/t.Elapsed)
+	for _, bytes := range t.Streams {
+		t.Result.Contest = append(t.Result.Contest, 8*bytes/t.Elapsed)
 	}
 	return nil
+}
+
+// transferred is the bytes of all the test's streams.
+func transferred(t *output.Test) (bytes float64) {
+	for _, n := range t.Streams {
+		bytes += n
+	}
+	return bytes
 }
 
 // flags builds a command line.

@@ -146,7 +146,9 @@ var streamTools = []measure.Tool{measure.Iperf, measure.Iperf3, measure.Netperf}
 // short is a TCP stream that costs little.
 func short(tool measure.Tool) measure.Job {
 	f := stream(tool, measure.TCP)
-	f.Duration, f.Bytes = 0, 20<<20
+	if f.Rate = 1e6; tool != measure.Iperf3 {
+		f.Duration, f.Rate, f.Bytes = 0, 0, 20<<20
+	}
 	return jobOf(f)
 }
 
@@ -203,6 +205,15 @@ func TestAServerThatDiesMidwayGivesNoNumber(t *testing.T) {
 		_, err := runJob(t, job, func(_ *measure.Job, s *server) { time.AfterFunc(300*time.Millisecond, s.process.stop) })
 		wantError(t, err, string(job.Flow.Tool))
 	})
+}
+
+func TestAStreamOfTheWrongSizeGivesNoNumber(t *testing.T) {
+	t.Parallel()
+	f := stream(measure.Iperf3, measure.TCP)
+	f.Duration, f.Bytes, f.Reverse = 0, 1000, true // it sends a whole message
+	need(t, f)
+	_, err := runJob(t, jobOf(f), nil)
+	wantError(t, err, "not 1000 B: ask for more bytes")
 }
 
 func TestWindowAndCongestionTakeOrFail(t *testing.T) {

@@ -102,9 +102,7 @@ func settleIperf(job measure.Job, t *output.Test, receiver bool) (bytes float64,
 	if len(t.Streams) != max(f.Streams, 1) {
 		return 0, fmt.Errorf("iperf gave totals for %d streams, not %d", len(t.Streams), f.Streams)
 	}
-	for _, s := range t.Streams {
-		bytes += s.Bytes
-	}
+	bytes = transferred(t)
 	if !receiver {
 		t.Result = measure.Result{}
 		if n, counted := values[measure.Retransmits]; counted {

@@ -142,16 +142,14 @@ func serveLmbench(ctx context.Context, job measure.Job, s *server) error {
 	if err := b.vacant(); err != nil {
 		return err
 	}
-	// The server forks, so it is asked to leave. That also makes lat_rpc take
-	// back its registration. It binds every address, and says nothing.
-	s.process, s.conclude = invocation{args: []string{b.name, "-s"}, name: "the " + b.name + " server"}.start(), s.survived
-	s.recall = func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		if s.port != 0 {
-			_, _ = invocation{args: []string{b.name, "-S", loopback}}.run(ctx)
-		}
+	// The server forks, so a shell stands in for it: one that lasts as long as it
+	// does, and on SIGTERM asks it to leave. lat_rpc must outlast that signal, to
+	// take back its registration.
+	script := fmt.Sprintf("%s -s 2>&1 | cat & trap '%[1]s -S %s; wait' TERM; wait", b.name, loopback)
+	if b.port == 0 {
+		script = "trap '' TERM; " + script
 	}
+	s.process, s.conclude = invocation{args: []string{shell, "-c", script}, name: "the " + b.name + " server"}.start(), s.survived
 	var failure error
 	err := s.await(ctx, startLimit, "listen", func() bool {
 		s.port, failure = b.serving()

@@ -107,7 +107,7 @@ func TestLmbenchRefusesAStaleServer(t *testing.T) {
 	wantError(t, Driver{}.Check(t.Context(), jobOf(f), measure.Server), "already listens on tcp port 31234")
 	_, err = runJob(t, jobOf(f), nil)
 	wantError(t, err, "already listens on tcp port 31234")
-	if closed(stale.(*server).process.drained) {
+	if closed(stale.(*server).process.exited) {
 		t.Error("somebody else's server was stopped")
 	}
 }

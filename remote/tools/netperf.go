@@ -143,7 +143,7 @@ func settleNetperf(_ context.Context, job measure.Job, t *output.Test) (measure.
 	f, values := job.Flow, t.Result.Values
 	if f.Type == measure.Stream {
 		if rate := values[measure.Throughput]; f.Bytes > 0 && rate > 0 { // the printed time has only two decimals
-			values[measure.CompletionTime] = 8 * float64(f.Bytes) / rate
+			values[measure.CompletionTime] = 8 * transferred(t) / rate
 		}
 		return oneTest, settleStream(job, t)
 	}

@@ -23,9 +23,8 @@ type server struct {
 	// conclude is called after a client that succeeded. It confirms that this
 	// server did the serving, and returns the server's part of the result.
 	conclude func(context.Context, measure.Tally) (measure.Result, error)
-	// If set, recall ends a server that has forked, and tidy removes its files.
-	recall, tidy func()
-	stopped      sync.Once
+	tidy     func() // if set, removes its files
+	stopped  sync.Once
 }
 
 // startLimit is how long a server may take to become ready.
@@ -148,9 +147,6 @@ func (s *server) Finish(ctx context.Context, client measure.Tally) (measure.Outc
 
 func (s *server) stop() {
 	s.stopped.Do(func() {
-		if s.recall != nil && !closed(s.process.drained) {
-			s.recall()
-		}
 		if s.process != nil {
 			s.process.stop()
 		}

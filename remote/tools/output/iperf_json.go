@@ -133,7 +133,7 @@ func (d *document) fill(t *Test) error {
 
 	for _, s := range end.Streams {
 		if s.Receiver != nil && received != nil {
-			t.Streams = append(t.Streams, Transfer{Bytes: s.Receiver.Bytes, Seconds: received.Seconds})
+			t.Streams = append(t.Streams, s.Receiver.Bytes)
 		}
 	}
 	var rtts []float64

@@ -270,7 +270,7 @@ func (t *table) direction(back bool, result *measure.Result) error {
 	}
 	t.Flow.Streams, t.Elapsed, t.Streams = len(rows), total.to, nil
 	for _, r := range rows {
-		t.Streams = append(t.Streams, Transfer{Bytes: r.bytes, Seconds: r.to})
+		t.Streams = append(t.Streams, r.bytes)
 	}
 	return nil
 }

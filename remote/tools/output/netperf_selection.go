@@ -21,6 +21,8 @@ var selectors = map[string]string{
 	"Transaction Rate Tran/s":              "TRANSACTION_RATE",
 	"Request Size Bytes":                   "REQUEST_SIZE",
 	"Response Size Bytes":                  "RESPONSE_SIZE",
+	"Local Bytes Received":                 "LOCAL_BYTES_RECVD",
+	"Remote Bytes Received":                "REMOTE_BYTES_RECVD",
 	"Local Send Calls":                     "LOCAL_SEND_CALLS",
 	"Remote Recv Calls":                    "REMOTE_RECV_CALLS",
 	"Local Transport Retransmissions":      "LOCAL_TRANSPORT_RETRANS",
@@ -135,9 +137,9 @@ func (t *netperfTest) concludeSelection() error {
 		t.Result.Flags = append(t.Result.Flags, measure.ConfidenceMissed)
 	}
 
-	sender := "LOCAL"
+	sender, receiver := "LOCAL", "REMOTE"
 	if f.Reverse {
-		sender = "REMOTE"
+		sender, receiver = receiver, sender
 	}
 	if m := algorithm.find(s[sender+"_CONG_CONTROL"]); m != nil {
 		f.Congestion = m[1]
@@ -145,6 +147,9 @@ func (t *netperfTest) concludeSelection() error {
 	if f.Type == measure.Stream { // whose latencies are those of its send calls
 		if n, ok := t.figure(sender+"_TRANSPORT_RETRANS", 0); ok {
 			values[measure.Retransmits] = n
+		}
+		if n, ok := t.figure(receiver+"_BYTES_RECVD", 0); ok {
+			t.Streams = append(t.Streams, n)
 		}
 		if _, ok := t.figure("REMOTE_RECV_CALLS", 0); ok && f.Protocol == measure.UDP {
 			t.countDatagrams(s["LOCAL_SEND_CALLS"], s["REMOTE_RECV_CALLS"])

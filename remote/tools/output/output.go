@@ -33,8 +33,8 @@ type Test struct {
 	Result measure.Result
 	// Back is the direction from the server, if both ran at once.
 	Back *measure.Result
-	// Streams are the connections behind the result's throughput.
-	Streams []Transfer
+	// Streams are the bytes of each connection behind the result's throughput.
+	Streams []float64
 	// Elapsed is the measured time in seconds, where it is printed.
 	Elapsed float64
 
@@ -43,9 +43,6 @@ type Test struct {
 	Server bool   // the text is the server's
 	System string // the operating system of an lmbench row
 }
-
-// Transfer is the total of one connection.
-type Transfer struct{ Bytes, Seconds float64 }
 
 // A reader finds one format's tests, in order.
 type reader func(lines []line) []Test
