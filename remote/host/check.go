@@ -53,7 +53,7 @@ func (h *Host) Check(s testbed.Settings, t testbed.Traffic) (testbed.Outlook, er
 }
 
 // plan puts interfaces and routes before sysctls, because a new MTU resets
-// some of those, and a qdisc comes back as net.core.default_qdisc says.
+// some of those.
 func (h *Host) plan(s testbed.Settings, t testbed.Traffic) (plan, error) {
 	var p plan
 	steps, err := h.sys.Steps(s, t)
@@ -64,14 +64,19 @@ func (h *Host) plan(s testbed.Settings, t testbed.Traffic) (plan, error) {
 	if len(steps) > 0 && !h.sys.Privileged() {
 		errs = append(errs, fmt.Errorf("setting %s %w", steps[0].Knob, ErrNeedsRoot))
 	}
+	wanted := map[string]string{}
 	for _, sysctl := range s.Sysctl {
-		errs = append(errs, h.planSysctl(&p, sysctl))
+		v := h.sys.Variable(sysctl.Name)
+		if other, twice := wanted[v.Name]; twice && other != sysctl.Value { // under two spellings
+			errs = append(errs, fmt.Errorf("sysctl %s cannot be both %s and %s", v.Name, other, sysctl.Value))
+		}
+		wanted[v.Name] = sysctl.Value
+		errs = append(errs, h.planSysctl(&p, v, sysctl))
 	}
 	return p, errors.Join(errs...)
 }
 
-func (h *Host) planSysctl(p *plan, s testbed.Sysctl) error {
-	v := h.sys.Variable(s.Name)
+func (h *Host) planSysctl(p *plan, v system.Variable, s testbed.Sysctl) error {
 	if err := h.refusal(v); err != nil {
 		return fmt.Errorf("sysctl %s %w", s.Name, err)
 	}

@@ -37,7 +37,7 @@ func TestNextClaimUndoesADeadAgent(t *testing.T) {
 
 	h, undone, err := s.tryClaim(testbed.Claim{})
 	must(t, err)
-	wantEqual(t, undone, []testbed.Change{{Name: idleSysctl, Was: "1", Value: "0"}, {Name: sharedSysctl, Was: "60", Value: "5"}})
+	wantEqual(t, undone, []testbed.Change{setupChange, {Name: idleSysctl, Was: "1", Value: "0"}, {Name: sharedSysctl, Was: "60", Value: "5"}})
 	wantEqual(t, s.teardowns, []string{"clean up"})
 	same()
 	must(t, h.Release())
@@ -61,6 +61,7 @@ func TestNamespacesShareOnlyWhatIsShared(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	first := s.claim()
+	defer die(t, first)
 	apply(t, first, sysctls(idleSysctl+"=0", sharedSysctl+"=5"), "")
 	s.moveOn()
 	second, undone, err := s.tryClaim(testbed.Claim{})

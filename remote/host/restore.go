@@ -49,16 +49,21 @@ func (h *Host) undo(journals ...*journal) ([]testbed.Change, error) {
 	return o.undone, errors.Join(o.errs...)
 }
 
+// setupChange stands for whatever a teardown undoes.
+var setupChange = testbed.Change{Name: "what setup changed", Was: "how it was, by the teardown"}
+
 func (h *Host) tearDown(j *journal, o *outcome) {
 	for _, e := range j.pending() {
 		switch {
 		case e.Teardown.Text == "":
 		case e.Login != h.login:
-			o.leave("what `setup` changed", "how it was", fmt.Errorf(
+			o.leave(setupChange.Name, setupChange.Was, fmt.Errorf(
 				"its teardown is for uid %d, who can run `runexp restore`; or do by hand what %s says, and remove that file", e.Login, j.path()))
 		default:
 			if err := h.run(e.Teardown); err != nil {
 				o.errs = append(o.errs, fmt.Errorf("teardown: %w", err))
+			} else {
+				o.undone = append(o.undone, setupChange)
 			}
 			j.strike(e)
 		}

@@ -46,8 +46,10 @@ var absent = []reason{
 	{"is a file system, not a setting", []string{"fs.binfmt_misc.*"}},
 }
 
-// irreversible is what writing the old value would not undo.
-var irreversible = []reason{
+// refused is what could be written, and must not be.
+var refused = []reason{
+	{"does not touch an interface that is already up, so the run would not have it; " +
+		"choose a qdisc with `tc qdisc replace` in `setup`, and `tc qdisc del` in `teardown`", []string{"net.core.default_qdisc"}},
 	{"has values from which only a reboot leads back", []string{
 		"kernel.modules_disabled", "kernel.kexec_load_disabled", "kernel.kexec_load_limit_*", "kernel.tainted",
 		"kernel.unprivileged_bpf_disabled", "kernel.yama.ptrace_scope", "net.netfilter.nf_hooks_lwtunnel",

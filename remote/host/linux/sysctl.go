@@ -115,21 +115,21 @@ func refusal(name string, mode fs.FileMode) error {
 	if mode&0o400 == 0 {
 		return errors.New("is an action, with no value that could be put back; a `setup` command can write it")
 	}
-	if err := explain(name, irreversible); err != nil {
+	if err := explain(name, refused); err != nil {
 		return err
 	}
 	if matches(name, "net.ipv6.conf.*.forwarding", "net.ipv6.conf.*.force_forwarding") && hasAdvertisedRoute() {
 		return errors.New("would drop the routes that this host has from router advertisements, and they cannot be put back")
 	}
-	switch err := unix.Faccessat(unix.AT_FDCWD, procSys+swap(name), unix.W_OK, unix.AT_EACCESS); {
+	switch f, err := os.OpenFile(procSys+swap(name), os.O_WRONLY, 0); {
 	case err == nil:
-		return nil
+		return f.Close()
 	case errors.Is(err, syscall.EROFS):
 		return errors.New("cannot be set: /proc/sys is mounted read-only, as in a container without privileges")
 	case os.Geteuid() != 0:
 		return system.ErrNeedsRoot
 	default:
-		return fmt.Errorf("cannot be set, even by root: %w", err)
+		return fmt.Errorf("cannot be set, even by root: %w", bare(err))
 	}
 }
 

@@ -1,0 +1,347 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+
+	"runexp/engine/record"
+	"runexp/remote/rig"
+)
+
+var (
+	faultCount = flag.Int("faults", len(faults), "how many faults TestFaults makes")
+	faultSeed  = flag.Uint64("fault-seed", 1, "chooses where and when they strike")
+)
+
+// faultSpec changes one of each kind of thing on both hosts. Its `seen` test
+// reports the value that was in force, so a false label shows.
+const faultSpec = `
+factors:
+  retries: [3, 4]
+hosts:
+  client: &host
+    sysctl: {net.ipv4.tcp_syn_retries: $retries, net.ipv4.conf.all.forwarding: 1}
+    initcwnd: 5
+    mtu: 1400
+    setup: touch /run/marks/set-up; sleep 600 &
+    teardown: rm -f /run/marks/set-up
+  server: *host
+tests:
+  echo: {type: rr, count: 20, idle: 2ms}
+  seen:
+    type: command
+    serve: echo listening; sleep 600
+    ready: listening
+    run: sleep 0.03; test -e /run/marks/set-up && cat /proc/sys/net/ipv4/tcp_syn_retries
+    metrics:
+      in_force: {pattern: '(\d+)', unit: count, better: lower}
+repeats: 2
+`
+
+const faultRuns = 8
+
+// runSteps is the calls of a run, as --verbose names them, and the gap after them.
+var runSteps = []string{"prepare", "serve", "drive", "collect", "finish", "record"}
+
+// fault is one way to break an experiment. strike is called with the controller
+// paused. aftermath asserts what is promised for that fault in particular, and
+// sees the controller to its end.
+type fault struct {
+	name              string
+	strike, aftermath func(*mishap)
+}
+
+var faults = []fault{
+	{"cut link", func(m *mishap) { m.victim.Cut() }, func(m *mishap) {
+		m.restoresItself(m.victim)
+		m.victim.Mend()
+		m.exits(0)
+	}},
+	{"SIGINT", func(m *mishap) { m.signal(syscall.SIGINT) }, func(m *mishap) { m.exits(130) }},
+	{"SIGTERM", func(m *mishap) { m.signal(syscall.SIGTERM) }, func(m *mishap) { m.exits(130) }},
+	{"SIGKILL", func(m *mishap) { m.signal(syscall.SIGKILL) }, func(m *mishap) {
+		m.restoresItself(m.hosts...)
+		m.exits(-1)
+	}},
+	{"killed agent", func(m *mishap) { killAgent(m.victim) }, func(m *mishap) { m.exits(0) }},
+	{"killed agent and controller", func(m *mishap) { killAgent(m.victim); m.signal(syscall.SIGKILL) }, func(m *mishap) {
+		m.idle(m.hosts...)
+		m.run(0, "restore", "spec.yaml", "--hosts", "hosts.yaml", "--ssh-config", m.rig.Config)
+		m.exits(-1)
+	}},
+	{"killed sshd", func(m *mishap) { m.victim.KillSSHD() }, func(m *mishap) {
+		m.restoresItself(m.victim)
+		m.victim.StartSSHD()
+		m.exits(0)
+	}},
+	{"full disk on a host", func(m *mishap) { m.victim.FillDisk() }, func(m *mishap) {
+		m.exits(0, 1) // the room that an emptied journal leaves may do for the next
+		m.victim.FreeDisk()
+	}},
+	{"full disk on the controller", func(m *mishap) { m.store.FillDisk() }, func(m *mishap) {
+		m.exits(1)
+		m.store.FreeDisk()
+	}},
+}
+
+// TestFaults breaks experiments on real OpenSSH hosts, with each fault in turn
+// and at each step of a run in turn. The seed chooses the host, the logins, the
+// run and the moment within the step.
+func TestFaults(t *testing.T) {
+	t.Parallel()
+	var group errgroup.Group
+	group.SetLimit(6) // a cut link mostly waits
+	var late atomic.Int64
+	for i := range *faultCount {
+		f, step := faults[i%len(faults)], runSteps[(i/len(faults)+i%len(faults)+int(*faultSeed%6))%len(runSteps)]
+		group.Go(func() error {
+			t.Run(fmt.Sprintf("%d %s at %s", i, f.name, step), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(*faultSeed, uint64(i)))
+				for !newMishap(t, random).endure(f, step) {
+					late.Add(1)
+				}
+			})
+			return nil
+		})
+	}
+	_ = group.Wait()
+	t.Logf("%d faults; %d experiments outran theirs and were begun again", *faultCount, late.Load())
+}
+
+// mishap is one experiment and the fault that befalls it.
+type mishap struct {
+	*desk
+	random *rand.Rand
+	hosts  []*rig.Host // client and server
+	victim *rig.Host
+	role   string    // the victim's
+	store  *rig.Host // lends the controller a disk that can be filled
+	out    string    // the result folder, which is on that disk
+	found  map[*rig.Host]string
+
+	controller *exec.Cmd
+	log        *bufio.Scanner // its standard error
+	said       []string
+}
+
+func newMishap(t *testing.T, random *rand.Rand) *mishap {
+	m := &mishap{desk: newDesk(t), random: random, found: map[*rig.Host]string{}}
+	m.rig = rig.New(t, rig.Options{Hosts: []string{"left", "right", "store"}})
+	m.hosts, m.store = m.rig.Hosts[:2], m.rig.Hosts[2]
+	m.out = m.store.Path("/tmp/out")
+	roles, victim := []string{"client", "server"}, random.IntN(2)
+	m.victim, m.role = m.hosts[victim], roles[victim]
+	hosts := "hosts:\n"
+	for i, h := range m.hosts {
+		login := []rig.Login{rig.Root, rig.Sudo, rig.Doas}[random.IntN(3)]
+		hosts += fmt.Sprintf("  %s: {ssh: %s, address: %s}\n", roles[i], h.Dest(login), h.Address)
+		// Forwarding on one interface alone is lost if side effects are.
+		h.Run("mkdir -m 777 /run/marks; cd /proc/sys/net/ipv4; echo 0 >ip_forward; echo 1 >conf/eth0/forwarding")
+		m.found[h] = configuration(h)
+	}
+	m.write("spec.yaml", faultSpec)
+	m.write("hosts.yaml", hosts)
+	return m
+}
+
+// configuration is all that these tests' specs could leave changed on a host.
+func configuration(h *rig.Host) string {
+	return h.Run(`grep -s '' /proc/sys/net/ipv4/tcp_* /proc/sys/net/ipv4/conf/*/forwarding /proc/sys/net/ipv4/conf/all/* /proc/sys/net/ipv6/conf/*/mtu /sys/class/net/*/mtu || true
+		ip route show table all | grep -Ev 'fe80|ff00|^local' # not those that come in their own time
+		find /run/marks /var/lib/runexp /var/tmp -name set-up -o -name '*.journal' -size +0 2>/dev/null || true`)
+}
+
+// endure reports false if the experiment ran on too far to be struck.
+func (m *mishap) endure(f fault, step string) bool {
+	m.start()
+	defer func() {
+		if m.t.Failed() {
+			m.signal(syscall.SIGKILL)
+			m.wait()
+			m.t.Logf("the controller said:\n%s", strings.Join(m.said, "\n"))
+		}
+	}()
+	if !m.pauseAt(step) {
+		m.signal(syscall.SIGCONT)
+		m.exits(0)
+		return false
+	}
+	before := m.records()
+	f.strike(m)
+	m.signal(syscall.SIGCONT)
+	f.aftermath(m)
+
+	m.run(0, "resume", m.out)
+	m.asFound()
+	m.checkRecord(before)
+	return true
+}
+
+func (m *mishap) start() {
+	m.controller = m.command("spec.yaml", "--hosts", "hosts.yaml", "--ssh-config", m.rig.Config, "--out", m.out,
+		"--seed", strconv.Itoa(m.random.IntN(1000)), "--verbose")
+	stderr, err := m.controller.StderrPipe()
+	if err == nil {
+		err = m.controller.Start()
+	}
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	m.log = bufio.NewScanner(stderr)
+}
+
+// await reads the controller's log up to a line that matches.
+func (m *mishap) await(pattern string) {
+	m.t.Helper()
+	for wanted := regexp.MustCompile(pattern); m.log.Scan(); {
+		if m.said = append(m.said, m.log.Text()); wanted.MatchString(m.log.Text()) {
+			return
+		}
+	}
+	m.t.Fatalf("the controller never said %q", pattern)
+}
+
+// pauseAt stops the controller within a step of an early run, and reports
+// whether at least two runs are still to begin.
+func (m *mishap) pauseAt(step string) bool {
+	m.await(fmt.Sprintf(`run %d of`, 1+m.random.IntN(3)))
+	switch step {
+	case "drive":
+		m.await(`client: drive$`)
+	case "record":
+		m.await(`^\[`)
+	default:
+		m.await(m.role + ": " + step + "$")
+	}
+	time.Sleep(time.Duration(m.random.Int64N(1 << (14 + m.random.IntN(11))))) // from microseconds to 16 ms
+	m.signal(syscall.SIGSTOP)
+	return len(m.records()) < faultRuns-3
+}
+
+func (m *mishap) signal(sig syscall.Signal) { _ = m.controller.Process.Signal(sig) }
+
+func (m *mishap) wait() int {
+	for m.log.Scan() {
+		m.said = append(m.said, m.log.Text())
+	}
+	_ = m.controller.Wait()
+	return m.controller.ProcessState.ExitCode()
+}
+
+// exits waits for the controller, by whose end the hosts must be as found.
+func (m *mishap) exits(statuses ...int) {
+	m.t.Helper()
+	if got := m.wait(); !slices.Contains(statuses, got) {
+		m.t.Fatalf("exit status %d, want one of %v", got, statuses)
+	}
+	m.asFound()
+}
+
+func (m *mishap) asFound() {
+	m.t.Helper()
+	m.unchanged(m.hosts...)
+	m.idle(m.hosts...)
+}
+
+// restoresItself asserts that agents put things back and go, with no contact.
+func (m *mishap) restoresItself(hosts ...*rig.Host) {
+	m.t.Helper()
+	m.idle(hosts...)
+	m.unchanged(hosts...)
+}
+
+func (m *mishap) idle(hosts ...*rig.Host) {
+	m.t.Helper()
+	for _, h := range hosts {
+		rig.Eventually(m.t, "all processes on "+h.Name+" to end", func() bool {
+			time.Sleep(50 * time.Millisecond) // listing them is dear
+			return len(h.Processes()) == 0
+		})
+	}
+}
+
+func (m *mishap) unchanged(hosts ...*rig.Host) {
+	m.t.Helper()
+	for _, h := range hosts {
+		sameConfiguration(m.t, h, m.found[h])
+	}
+}
+
+func sameConfiguration(t testing.TB, h *rig.Host, found string) {
+	t.Helper()
+	if diff := cmp.Diff(strings.Split(found, "\n"), strings.Split(configuration(h), "\n")); diff != "" {
+		t.Fatalf("%s is not as it was found (-then +now):\n%s", h.Name, diff)
+	}
+}
+
+// killAgent kills the agent alone, and not the sudo or the workers round it.
+func killAgent(h *rig.Host) {
+	for _, p := range h.Processes() {
+		if len(p.Args) == 2 && p.Args[1] == "__agent" {
+			p.Signal(os.Kill)
+		}
+	}
+}
+
+// records is the whole lines of runs.jsonl.
+func (m *mishap) records() []string {
+	text, err := os.ReadFile(filepath.Join(m.out, "runs.jsonl"))
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	lines := strings.Split(string(text), "\n")
+	return lines[:len(lines)-1]
+}
+
+// checkRecord asserts that the runs made before the fault are all still there,
+// that each run succeeded once, and that every number is true to its label.
+func (m *mishap) checkRecord(before []string) {
+	lines := m.records()
+	if len(lines) < len(before) || !slices.Equal(lines[:len(before)], before) {
+		m.t.Error("a finished run was lost")
+	}
+	good := map[int]bool{}
+	for _, line := range lines {
+		var run record.Run
+		if err := json.Unmarshal([]byte(line), &run); err != nil {
+			m.t.Fatal(err)
+		}
+		if good[run.ID] {
+			m.t.Errorf("run %d was made again after it had finished", run.ID)
+		}
+		good[run.ID] = run.Status == record.OK
+		measured := slices.ContainsFunc(run.Flows, func(f record.Flow) bool { return len(f.Result.Values) > 0 })
+		if measured != good[run.ID] || !measured && run.Error == "" {
+			m.t.Errorf("only good runs have numbers, and all others a cause, but: %s", line)
+		}
+	}
+	if maps.DeleteFunc(good, func(_ int, ok bool) bool { return !ok }); len(good) != faultRuns {
+		m.t.Errorf("%d runs are good, want %d", len(good), faultRuns)
+	}
+	folder := &desk{t: m.t, dir: m.out}
+	seen := folder.rows("results.csv", "metric=in_force")
+	if len(seen) != faultRuns/2 || slices.ContainsFunc(seen, func(r row) bool { return r["value"] != r["retries"] }) {
+		m.t.Errorf("want %d values that equal their label, got %v", faultRuns/2, seen)
+	}
+	m.run(0, "verify", m.out)
+}
