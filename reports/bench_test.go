@@ -71,6 +71,7 @@ func save(b *testing.B, f *record.Folder) string {
 }
 
 func rebuild(dir string) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(25)) // as the command does
 	w, f, err := record.Reopen(dir)
 	if err != nil {
 		return err

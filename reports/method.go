@@ -2,9 +2,9 @@ package reports
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"runexp/engine/record"
 	"runexp/remote/measure"
@@ -143,7 +143,7 @@ func (r *Report) repetition() document.Document {
 	for _, role := range r.e.Design.Roles {
 		if !r.emulated() {
 			text = "To run it again and compare, type in this folder, with your own SSH destinations (or local) for DEST:"
-			hosts += " --host " + quote(role+"=DEST")
+			hosts += " --host " + shellescape.Quote(role+"=DEST")
 		}
 	}
 	if r.e.Booted() {
@@ -151,7 +151,7 @@ func (r *Report) repetition() document.Document {
 	}
 	flags := ""
 	for _, set := range m.Overrides.Set {
-		flags += " --set " + quote(set)
+		flags += " --set " + shellescape.Quote(set)
 	}
 	if m.Overrides.Repeats > 0 {
 		flags += fmt.Sprintf(" --repeats %d", m.Overrides.Repeats)
@@ -164,13 +164,4 @@ func (r *Report) repetition() document.Document {
 		body = append(body, document.Paragraph("That takes over what the command line changed in "+record.SpecFile+":"), document.Code(flags[1:]))
 	}
 	return body
-}
-
-var shellWord = regexp.MustCompile(`^[\w=,.:/%+@-]+$`)
-
-func quote(word string) string {
-	if shellWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

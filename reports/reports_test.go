@@ -180,7 +180,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	f.Manifest.Overrides.Set = []string{"x=it's $HOME"}
 	out := write(t, f)
 	lacks(t, out.markdown(), "<b>", " *x*", "\x1b")
-	has(t, out.markdown(), `--set 'x=it'\''s $HOME'`)
+	has(t, out.markdown(), `--set 'x=it'"'"'s $HOME'`)
 	lacks(t, out.file("figures/b-x-b-y-0m-100-throughput.tex"), "<b>", "100% ", `\y`)
 	svg := xml.NewDecoder(strings.NewReader(out.file("figures/b-x-b-y-0m-100-throughput.svg")))
 	for {
