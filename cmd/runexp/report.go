@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime/debug"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -42,6 +43,8 @@ func (t tally) verdict() error {
 
 // publish derives a folder's tables and reports, and prints the summary.
 func (a *app) publish(dir string) (t tally, err error) {
+	// The record can be large but has few pointers, so collecting often is cheap.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	w, folder, err := record.Reopen(dir)
 	if err != nil {
 		return t, err
@@ -62,7 +65,7 @@ func (a *app) publish(dir string) (t tally, err error) {
 	if err := report.WriteSummary(a.out); err != nil {
 		return t, err
 	}
-	_, err = fmt.Fprintf(a.out, "\nReport: %s\n", filepath.Join(dir, "report.md"))
+	_, err = fmt.Fprintf(a.out, "\nReport: %s\n", filepath.Join(dir, reports.MarkdownFile))
 	return t, err
 }
 

@@ -23,7 +23,7 @@ const (
 type Result struct {
 	// Values are finite and in base units. What was not measured is absent.
 	Values    map[Metric]float64 `json:"values,omitempty"`
-	Histogram []Bucket           `json:"histogram,omitempty"` // ascending, without empty buckets
+	Histogram Histogram          `json:"histogram,omitempty"`
 	Series    []Series           `json:"series,omitempty"`
 	// Contest is each connection's throughput during [Job.Contest].
 	Contest []float64 `json:"contest,omitempty"`
@@ -31,19 +31,6 @@ type Result struct {
 	Flags   []Flag    `json:"flags,omitempty"`
 	Version string    `json:"version,omitempty"` // of an outside tool; it names no host
 }
-
-// Bucket counts the times with low <= t < high: low and high in nanoseconds,
-// then the count.
-type Bucket [3]int64
-
-// Low is the bucket's inclusive lower bound.
-func (b Bucket) Low() time.Duration { return time.Duration(b[0]) }
-
-// High is the bucket's exclusive upper bound.
-func (b Bucket) High() time.Duration { return time.Duration(b[1]) }
-
-// Count is the number of samples in the bucket.
-func (b Bucket) Count() int64 { return b[2] }
 
 // Series is one metric over time, for all of a flow's connections together.
 type Series struct {
