@@ -110,6 +110,7 @@ func TestCheckReportsEveryProblem(t *testing.T) {
 		"tcp_slow_start_after_idle=0":                 "does not exist; the nearest name is " + idleSysctl,
 		"net.core.tcp_rmem=1":                         "does not exist; the nearest name is net.ipv4.tcp_rmem",
 		"kern.hz=100":                                 "does not exist on Linux, where HZ is fixed when the kernel is built",
+		"net.inet.tcp.sendspace=1":                    "it looks like a FreeBSD name",
 		"net.ipv4=1":                                  "is a group",
 		"net.ipv4.route.flush=1":                      "is an action",
 		"net.ipv4.tcp_available_congestion_control=x": "is read-only",

@@ -43,6 +43,7 @@ var absent = []reason{
 		"built with different CONFIG_HZ and choose among them with `kernel`", []string{"kern.hz", "kernel.hz"}},
 	{"does not exist on Linux; use the host's `initcwnd` key",
 		[]string{"net.inet.tcp.initcwnd_segments", "net.ipv4.tcp_init*cwnd"}},
+	{"does not exist on Linux; it looks like a FreeBSD name", []string{"kern.*", "kern.*.*", "net.inet*.*.*", "net.inet*.*.*.*"}},
 	{"is a file system, not a setting", []string{"fs.binfmt_misc.*"}},
 }
 
