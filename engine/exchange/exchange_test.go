@@ -142,7 +142,11 @@ hosts:
   client: {ssh: "ssh://ada@secret-1:2222"}
   server: {address: 192.0.2.77}
   router: {ssh: router}
-tests: {t: {type: command, run: "curl http://SECRET.example/ http://[2001:db8::77]/"}}
+  spare: {ssh: secretive}
+  peer: {ssh: iperf3}
+tests:
+  t: {type: command, run: "curl http://SECRET.example/ http://[2001:db8::77]/ http://secretive/"}
+  u: {type: stream, tool: iperf3}
 `,
 		script: "ping secret-1",
 		read: spec.Options{
@@ -172,7 +176,7 @@ tests: {t: {type: command, run: "curl http://SECRET.example/ http://[2001:db8::7
 	f := must(record.Open(dir))
 	must(f.Verify())
 	s := must(spec.Read("x.yaml", must(f.Spec()), spec.Options{Overrides: f.Manifest.Overrides}))
-	if !s.Emulated() || s.Description != "Between\nwithheld and withheld, not 192.0.2.777." || !cmp.Equal(s.Design.Roles, []string{"client", "server", "router"}) {
+	if !s.Emulated() || s.Description != "Between\nwithheld and withheld, not 192.0.2.777." || !cmp.Equal(s.Design.Roles, []string{"client", "server", "router", "spare", "peer"}) {
 		t.Errorf("the shared spec is\n%s", s.Text)
 	}
 	if must(os.Stat(filepath.Join(dir, "files/go.sh"))).Mode()&0o100 == 0 {

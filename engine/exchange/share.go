@@ -95,7 +95,7 @@ func newParcel(f *record.Folder) (*parcel, error) {
 		}
 		secrets = append(secrets, own...)
 	}
-	p.names = newHostNames(secrets, f.Manifest.Design)
+	p.names = newHostNames(secrets, f)
 	return p, nil
 }
 

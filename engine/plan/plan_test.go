@@ -182,7 +182,7 @@ func TestRefusals(t *testing.T) {
 		{plain, "6 shards need at least 6 repeats", Options{Shard: design.Shard{K: 1, N: 6}}},
 		{booting, "4 shards need at least 4 boots", Options{Shard: design.Shard{K: 1, N: 4}}},
 		{plain, "no shard 3/2", Options{Shard: design.Shard{K: 3, N: 2}}},
-		{booting + "repeats: 100000", "the limit is 1000000", Options{}},
+		{plain + "hosts: {box: {ssh: a, sysctl: {kern.hz: 100}}}\nrepeats: 400000", "the limit is 1000000", Options{}},
 		{plain + "hosts: {box: {ssh: local, sysctl: {kern.hz: 100}}}", "never reboot", Options{Tunables: map[string][]string{"box": {"kern.hz"}}}},
 	} {
 		if _, err := Make(read(t, c.text), c.o); !strings.Contains(fmt.Sprint(err), c.want) {

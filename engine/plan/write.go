@@ -20,6 +20,9 @@ import (
 // listed. What is done to hosts is never cut short.
 const shown = 12
 
+// turnaround is a rough allowance for starting and ending a run.
+const turnaround = 10 * time.Millisecond
+
 // Write describes the plan for people. The runs come first and the totals
 // last, so that a long plan leaves its summary on the screen.
 func (p *Plan) Write(w io.Writer, s *spec.Spec) error {
@@ -135,7 +138,7 @@ func (p *Plan) writeRuns(out *page) {
 func (p *Plan) total(s *spec.Spec, commands bool) string {
 	var seconds float64
 	for _, run := range p.Runs {
-		seconds += run.Expected().Seconds()
+		seconds += (run.Expected() + turnaround).Seconds()
 	}
 	text := fmt.Sprintf("%s of %s, about %s", plural(len(p.Runs), "run"), plural(len(s.Cells), "combination"), roughly(seconds))
 	if r := s.Repeats; r.Adaptive() {
@@ -157,7 +160,7 @@ func (p *Plan) total(s *spec.Spec, commands bool) string {
 func roughly(seconds float64) string {
 	switch d := time.Duration(min(seconds, 1e9) * 1e9); {
 	case d < 2*time.Minute:
-		return fmt.Sprintf("%.0f s", math.Ceil(seconds))
+		return fmt.Sprintf("%.0f s", max(seconds, 1))
 	case d < 2*time.Hour:
 		return fmt.Sprintf("%.0f min", d.Minutes())
 	case d < 48*time.Hour:

@@ -198,7 +198,10 @@ func (r *reader) choose(shared *part[environment], exclusions []*exclusion, narr
 	if !r.spend(r.tests[0].name.place, combinations(shared.factors)*(shared.weight+len(r.roles))) {
 		return false
 	}
-	total = 0
+	total, each := 0, r.spec.Repeats.Max
+	if r.reboots {
+		each *= r.spec.Boots
+	}
 	for _, t := range r.tests {
 		applying := slices.DeleteFunc(slices.Clone(exclusions), func(x *exclusion) bool {
 			return slices.ContainsFunc(x.factors, func(f *factor) bool { return !slices.Contains(t.factors, f) })
@@ -215,7 +218,7 @@ func (r *reader) choose(shared *part[environment], exclusions []*exclusion, narr
 				t.kept = append(t.kept, index)
 			}
 		}
-		if total += len(t.kept); total*r.spec.Repeats.Max > MaxRuns {
+		if total += len(t.kept); total*each > MaxRuns {
 			r.fail(t.name.place, tooMany, "runs")
 			return false
 		}

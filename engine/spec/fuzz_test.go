@@ -23,6 +23,15 @@ func FuzzRead(f *testing.F) {
 		f.Add(text, "")
 	}
 	f.Add("factors: {w: {from: 8k, to: 32k, times: 2}}\ntests: {t: {type: stream, window: $w}}", "w=64k,auto")
+	f.Add(`factors: {t: {a: {}, b: {m: 9000, s: {a.b: [1, 2KiB]}, c: x $t_m}}, q: [2bdp, 9p, 5ms]}
+exclude: [{t: a, q: [9p]}]
+hosts: {client: {mtu: $t.m, sysctl: $t.s, setup: $t.c, cpus: [0-1]}, server: }
+lab: {rtt: {client: 20ms}, rate: 1G, queue: $q, down: {loss: 1%, jitter: 1ms}}
+tests:
+  m: {type: stream, flows: {a: {tool: iperf3, args: ["-S${t}"]}, p: {type: ping}}}
+  c: {type: command, run: x, uses: q, metrics: {v: {pattern: (.), unit: ms}}}
+repeats: {max: 9}
+expect: [{metric: v, where: {t: b}, versus: {q: 9p}, between: [1, 2]}]`, "t=b")
 	f.Fuzz(func(t *testing.T, text, override string) {
 		s, err := Read("x.yaml", []byte(text), set(strings.Fields(override)...))
 		public, withheld, rewriting := Withhold([]byte(text))

@@ -213,6 +213,7 @@ func (r *reader) checkHostKey(s setting, to Host) {
 			r.fail(s.key.place, "shape is for real hosts: use the `lab` block, or %s", realHosts)
 		}
 	case "kernel", "cmdline":
+		r.reboots = r.reboots || s.value.text != ""
 		if r.vary(Setting{to.Role, name}, s.value.origin); r.emulated || to.SSH == testbed.Local {
 			r.fail(s.key.place, "%s takes a reboot, and lab and local hosts never reboot: %s", name, realHosts)
 		}

@@ -102,11 +102,14 @@ func (f *factor) spell(n *node) (l design.Level, key string) {
 
 // label writes a quantity for people, but never rounds it.
 func label(v float64, u measure.Unit) string {
+	if u == measure.Count {
+		return decimal(v)
+	}
 	short := measure.Format(v, u)
 	if back, err := measure.Parse(short, u); err == nil && back == v {
 		return short
 	}
-	if u == measure.Count || u == measure.Ratio {
+	if u == measure.Ratio {
 		return decimal(v)
 	}
 	return decimal(v) + " " + string(u)

@@ -110,6 +110,7 @@ var mistakes = []struct{ text, want string }{
 	{"factors: {k: ‸{from: 1, to: 1e12}}\ntests: {t: {type: rr, count: $k}}", "limit"},
 	{"factors: {a: &r {from: 1, to: 1000}, b: *r, c: *r}\ntests: {‸t: {type: rr, count: $a, request: $b, response: $c}}", "a million combinations"},
 	{"factors: {a: [1, 2]}\nrepeats: 500001\ntests: {‸t: {type: rr, count: $a}}", "a million runs"},
+	{"hosts: {box: {ssh: a, kernel: k}}\nrepeats: 400000\ntests: {‸t: {type: rr}}", "a million runs"},
 }
 
 func TestEachMistakeIsNamedAtItsPlace(t *testing.T) {

@@ -29,6 +29,7 @@ type reader struct {
 	key   *node // the key whose value is being read
 
 	roles       []string
+	reboots     bool // a host has a kernel or a cmdline
 	emulated    bool
 	tests       []*test
 	testsByName map[string]*test

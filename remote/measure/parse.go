@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -54,6 +55,9 @@ func Parse(text string, u Unit) (float64, error) {
 		d = dimensions[""]
 	}
 	text = strings.TrimSpace(text)
+	if n, err := strconv.ParseUint(text, 10, 53); err == nil && d.bare && text[0] != '0' {
+		return float64(n), nil // most numbers, many times faster
+	}
 	parts := quantityPattern.FindStringSubmatch(text)
 	if parts == nil {
 		if compound, err := time.ParseDuration(strings.ReplaceAll(text, " ", "")); u == Seconds && err == nil && compound >= 0 && !groupedPattern.MatchString(text) {
