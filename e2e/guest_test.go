@@ -39,7 +39,8 @@ func TestGuest(t *testing.T) {
 		test func(guestDesk)
 	}{
 		{"Lab", guestLab}, {"Shape", guestShape}, {"Refusals", guestRefusals}, {"KilledAndResumed", guestResume},
-		{"KilledAndRestored", guestRestore}, {"NeverReturns", guestHang}, {"Conformance", guestConformance},
+		{"KilledAndRestored", guestRestore}, {"NeverReturns", guestHang}, {"RequestCannotBeCleared", guestSticky},
+		{"Conformance", guestConformance},
 	} {
 		t.Run(part.name, func(t *testing.T) {
 			own := *g
@@ -214,6 +215,15 @@ func guestHang(d guestDesk) {
 	d.await("the kernel to hang", func() bool { return d.printed(hung) > before })
 	d.powerCycle()
 	d.run(0, d.on("restore", "x.yaml")...)
+}
+
+// guestSticky makes grubenv a sparse file on the way down, after every check.
+// GRUB can then read the request but not clear it, and must not boot it.
+func guestSticky(d guestDesk) {
+	d.sh("sudo systemd-run --remain-after-exit -p 'ExecStop=/usr/bin/truncate -s 16K /boot/grub/grubenv' true")
+	d.writeBoots("old: {kernel: "+d.oldKernel()+"}", "")
+	d.run(1, d.on("x.yaml", "--allow-reboot")...).says("the host booted its normal system")
+	d.sh("sudo truncate -s 1K /boot/grub/grubenv")
 }
 
 func guestConformance(d guestDesk) {

@@ -34,7 +34,7 @@ type nic struct {
 var (
 	nicHead    = regexp.MustCompile(`^(\S+): flags=.* mtu (\d+)`)
 	nicOptions = regexp.MustCompile(`^\toptions=\w+<(.*)>`)
-	nicAddress = regexp.MustCompile(`^\tinet6? ([^\s%]+)`)
+	nicAddress = regexp.MustCompile(`^\tinet6? ([^\s%/]+)`)
 	routeNIC   = regexp.MustCompile(`(?m)^ *interface: (\S+)`)
 )
 

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"runexp/remote/host/oneshot"
 	"runexp/remote/testbed"
 )
@@ -99,6 +101,9 @@ func (l Loader) Check(b testbed.Boot) error {
 // writable fails unless GRUB can write to grubenv, without which the request
 // would hold for every later boot.
 func (in install) writable() error {
+	if err := unix.Access(in.dir, unix.W_OK); err != nil {
+		return fmt.Errorf("cannot write a request in GRUB's folder: %w", err)
+	}
 	var found [2]string
 	for i, target := range []string{"abstraction", "fs"} {
 		out, err := in.Run(in.prefix+"-probe", "--target="+target, in.dir)

@@ -67,8 +67,8 @@ func (in install) script(b testbed.Boot, mark string) (string, error) {
 		return "", fmt.Errorf("the host runs %s, but boots %s by default, so it could not be left as it was found; reboot it first", now.Kernel, normal)
 	}
 	e := m.normal
-	if release := cmp.Or(b.Kernel, e.release(), now.Kernel); release != e.release() && (b.Kernel != "" || e.image == "") {
-		if e, err = m.find(release); err != nil {
+	if e.image == "" || b.Kernel != "" && b.Kernel != e.release() {
+		if e, err = m.find(cmp.Or(b.Kernel, now.Kernel)); err != nil {
 			return "", err
 		}
 	}
