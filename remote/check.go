@@ -105,7 +105,7 @@ func (c *checklist) add(m *machine, part wire.Preparation) {
 	for _, end := range part.Ends {
 		// The check runs without the run's settings, so it leaves out what they
 		// may make possible.
-		if len(part.Setups) > 0 || sets(part.Settings, "mem_max", "maxsockbuf") {
+		if end.Job.WindowBySysctl || len(part.Setups) > 0 || sets(part.Settings, "mem_max", "maxsockbuf") {
 			end.Job.Flow.Window = 0
 		}
 		if len(part.Setups) > 0 || otherKernel || sets(part.Settings, "congestion_control") {
