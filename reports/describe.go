@@ -28,7 +28,9 @@ func (r *Report) describe(t *analysis.Test) document.Document {
 		}
 		for _, name := range []string{"serve", "run"} {
 			for _, command := range r.conditions.Flows.Values(conditions.Key{Subject: subject, Name: name}) {
-				commands = append(commands, document.Code(command))
+				if command != conditions.Unset {
+					commands = append(commands, document.Code(command))
+				}
 			}
 		}
 	}

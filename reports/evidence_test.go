@@ -133,13 +133,15 @@ func TestMethod(t *testing.T) {
 	f := folder(3, func(run *record.Run) {
 		stream(run, 1).Result.Version = "iperf 3.12"
 		run.Path = nil
-		run.Hosts = map[string]record.Host{"server": {Settings: []testbed.Change{{Name: "mtu eth0", Was: "1500", Value: run.Levels["mtu"]}}}}
-	}, named("mtu", "1500", "9000"))
+		if mtu := run.Levels["mtu"]; mtu != "stock" {
+			run.Hosts = map[string]record.Host{"server": {Settings: []testbed.Change{{Name: "mtu eth0", Was: "1500", Value: mtu}}}}
+		}
+	}, named("mtu", "stock", "1280", "9000"))
 	bed := &f.Manifest.Testbeds[0]
 	bed.Emulated, bed.Trips = false, []record.Trip{{From: "client", To: "server", RTT: 7 * time.Millisecond}}
 	f.Manifest.Git = &record.Git{Commit: "0123456789abcdef", Modified: true}
 	has(t, section(t, f, "Method"), "3 rounds, each freshly shuffled with seed 7", "commit 0123456789ab, with changes", "7 ms from client to server",
-		"| kernel | linux 6.12.0 amd64 |", "| server | mtu eth0 | 1500 | 1500 or 9000 |", "iperf 3.12",
+		"| kernel | linux 6.12.0 amd64 |", "| server | mtu eth0 | 1500 | not set, 1280 or 9000 |", "iperf 3.12",
 		"runexp reproduce . --host client=DEST --host server=DEST")
 }
 
@@ -167,7 +169,7 @@ func TestCompare(t *testing.T) {
 	has(t, text.String(), "slower 50.00 40.00 −20.00% −20.18% to −19.82% lower (worse)", "higher (better)", "Every run failed in B (worse): t at x = broken",
 		"A only: t at x = old", "B only: t at x = new", "server kernel linux 6.12.0 amd64 linux 6.13.0 amd64",
 		"Of 4 cells: 1 the same within 2%, 3 different (2 worse in B), 0 inconclusive.")
-	has(t, csv.String(), "test,flow,x,metric,unit,better,n_a,mean_a,n_b,mean_b,difference,", "t,,same,retransmits,count,lower,5,0,5,9,9,,,,0,0,higher")
+	has(t, csv.String(), "test,flow,x,metric,unit,better,n_a,mean_a,n_b,mean_b,difference,", "t,,same,retransmits,count,lower,5,0,5,9,9,,,,")
 
 	if _, err := reports.Compare(a, measured(map[string]float64{"new": 1}, "new")); err == nil {
 		t.Error("folders without a common cell were compared")

@@ -113,7 +113,7 @@ func (r *Report) overview(p *panel, all []*analysis.Comparison) string {
 			tally = append(tally, fmt.Sprintf("%d %s %s", n, []string{"is", "are"}[min(n-1, 1)], name))
 		}
 	}
-	count := fmt.Sprintf("of %d comparisons with %s, %s.", len(all), factor.Levels[0].Label, words.List(tally, "and"))
+	count := fmt.Sprintf("of %d comparisons with %s = %s, %s.", len(all), factor.Name, factor.Levels[0].Label, words.List(tally, "and"))
 	text := fmt.Sprintf("The factor %s changed %s: %s", factor.Name, p.what(), count)
 	switch open := by[stats.Inconclusive]; {
 	case len(by[stats.Same]) == len(all):

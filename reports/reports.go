@@ -5,24 +5,14 @@
 package reports
 
 import (
-	"bufio"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"runexp/engine/record"
 	"runexp/reports/analysis"
 	"runexp/reports/conditions"
 	"runexp/reports/diagnose"
 	"runexp/reports/document"
-	"runexp/reports/figure"
-	"runexp/reports/sheet"
 )
 
 // The names in a result folder of what people read.
@@ -42,7 +32,7 @@ type Report struct {
 	inert      map[*analysis.Test][]diagnose.Inertia
 
 	document                document.Document
-	figures                 map[string]figure.Figure
+	figures                 map[string]picture
 	tableNames, figureNames map[string]bool
 }
 
@@ -54,7 +44,7 @@ func Build(f *record.Folder) (*Report, error) {
 	}
 	r := &Report{
 		e: e, conditions: conditions.Of(e), panels: panelsOf(e), doubts: diagnose.Doubts(e), doubted: map[*analysis.Cell][]int{},
-		figures: map[string]figure.Figure{}, tableNames: map[string]bool{}, figureNames: map[string]bool{},
+		figures: map[string]picture{}, tableNames: map[string]bool{}, figureNames: map[string]bool{},
 	}
 	for i, doubt := range r.doubts {
 		for _, c := range doubt.Cells {
@@ -92,55 +82,4 @@ func (r *Report) WriteSummary(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, summary.Text(document.Terminal))
 	return err
-}
-
-// Write puts the CSV files, the two reports and figures/ in dir, in place of
-// earlier ones.
-func (r *Report) Write(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	if err := root.MkdirAll(figuresDir, 0o777); err != nil {
-		return err
-	}
-	var jobs errgroup.Group
-	jobs.SetLimit(runtime.GOMAXPROCS(0))
-	put := func(name string, write func(io.Writer) error) {
-		jobs.Go(func() error { return create(root, name, write) })
-	}
-	putText := func(name, text string) {
-		put(name, func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
-	}
-	for _, file := range sheet.Files {
-		put(file.Name, func(w io.Writer) error { return file.Write(w, r.e) })
-	}
-	putText(MarkdownFile, r.document.Markdown())
-	putText(TextFile, r.document.Text(document.Mail))
-	for _, table := range r.document.Tables() {
-		putText(path.Join(figuresDir, table.Name+".tex"), table.LaTeX())
-	}
-	for name, f := range r.figures {
-		put(path.Join(figuresDir, name+".svg"), f.WriteSVG)
-		put(path.Join(figuresDir, name+".pdf"), f.WritePDF)
-	}
-	return jobs.Wait()
-}
-
-// create replaces a file. It never writes through a link, which in a stranger's
-// folder could lead anywhere.
-func create(root *os.Root, name string, write func(io.Writer) error) error {
-	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	file, err := root.Create(name)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	if err = write(out); err == nil {
-		err = out.Flush()
-	}
-	return errors.Join(err, file.Close())
 }

@@ -65,7 +65,7 @@ func TestFindings(t *testing.T) {
 			func(run *record.Run) { stream(run, 1e6*level(run, "x")) }, pair),
 		"The throughput rose at every step of window. With window = 512 KiB rather than 32 KiB, throughput was 16.00 times": folder(5,
 			func(run *record.Run) { stream(run, level(run, "window")*wobble(run)) }, windows),
-		"The factor window changed throughput: of 4 comparisons with 32 KiB, all are higher.": folder(5,
+		"The factor window changed throughput: of 4 comparisons with window = 32 KiB, all are higher.": folder(5,
 			func(run *record.Run) { stream(run, min(level(run, "window"), 1e5)*wobble(run)) }, windows),
 		"The factor window made no difference to throughput":             folder(5, func(run *record.Run) { stream(run, wobble(run)) }, windows),
 		"The throughput was 94.00 Mbit/s (95% interval 93.82 to 94.18).": folder(5, func(run *record.Run) { stream(run, 94e6*wobble(run)) }),
@@ -202,6 +202,19 @@ func TestWriteReplacesALinkAndNotItsTarget(t *testing.T) {
 		t.Fatal(err)
 	}
 	has(t, out.file("mine")+out.markdown(), "kept# study")
+}
+
+func TestWriteRemovesItsOwnStaleFiguresOnly(t *testing.T) {
+	t.Parallel()
+	out := write(t, folder(2, func(run *record.Run) { exchanges(run, 0.1) }))
+	later := write(t, folder(2, func(run *record.Run) { stream(run, 1) }))
+	if err := errors.Join(os.WriteFile(filepath.Join(out.dir, "figures/mine.tex"), nil, 0o666), later.Write(out.dir)); err != nil {
+		t.Fatal(err)
+	}
+	names, _ := fs.Glob(os.DirFS(filepath.Join(out.dir, "figures")), "*")
+	if got := strings.Join(names, " "); got != "hosts.tex index.txt mine.tex t-throughput.pdf t-throughput.svg t-throughput.tex" {
+		t.Error(got)
+	}
 }
 
 func TestARecordThatContradictsItsManifestIsRefused(t *testing.T) {

@@ -97,7 +97,7 @@ func (r *Report) named(t document.Table, parts ...string) document.Table {
 func (r *Report) draw(f picture, parts ...string) {
 	if len(f.Facets) > 0 {
 		name := slug(r.figureNames, parts...)
-		r.figures[name] = f.Figure
+		r.figures[name] = f
 		r.add(document.Image{Path: figuresDir + "/" + name + ".svg", Caption: f.caption})
 	}
 }

@@ -20,6 +20,7 @@ type List struct {
 	Keys   []Key
 	values map[Key][]string
 	seen   map[entry]bool
+	stated map[Key]int // how often each was added
 }
 
 type entry struct {
@@ -30,16 +31,32 @@ type entry struct {
 // add notes a value, unless it is empty.
 func (l *List) add(subject, name, value string) {
 	e := entry{Key: Key{Subject: subject, Name: name}, value: value}
-	if value == "" || l.seen[e] {
+	if value == "" {
 		return
 	}
 	if l.seen == nil {
-		l.values, l.seen = map[Key][]string{}, map[entry]bool{}
+		l.values, l.seen, l.stated = map[Key][]string{}, map[entry]bool{}, map[Key]int{}
+	}
+	if l.stated[e.Key]++; l.seen[e] {
+		return
 	}
 	if l.values[e.Key] == nil {
 		l.Keys = append(l.Keys, e.Key)
 	}
 	l.values[e.Key], l.seen[e] = append(l.values[e.Key], value), true
+}
+
+// Unset is among the values of a property that only some cells set.
+const Unset = "not set"
+
+// complete adds [Unset] to the properties that were not stated each time that
+// their subject came up.
+func (l *List) complete(times func(subject string) int) {
+	for _, k := range l.Keys {
+		if l.stated[k] < times(k.Subject) {
+			l.values[k] = slices.Insert(l.values[k], 0, Unset)
+		}
+	}
 }
 
 // Values lists the values that a property took.
@@ -94,14 +111,20 @@ func Of(e *analysis.Experiment) *Conditions {
 			}
 		}
 	}
+	cells, trials := map[string]int{}, 0
 	for _, t := range e.Tests {
 		for _, cell := range t.Cells {
-			if !analysis.Total(cell.Flow.Name) {
-				c.flow(words.Flow(cell), cell.Flow)
-				c.trials(cell, e.Design.Roles)
+			if cell.Flow.Type == "" || analysis.Total(cell.Flow.Name) {
+				continue
 			}
+			c.flow(words.Flow(cell), cell.Flow)
+			c.trials(cell, e.Design.Roles)
+			cells[words.Flow(cell)]++
+			trials += len(cell.Good)
 		}
 	}
+	c.Flows.complete(func(flow string) int { return cells[flow] })
+	c.Settings.complete(func(string) int { return trials })
 	return c
 }
 

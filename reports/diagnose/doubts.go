@@ -99,6 +99,8 @@ func (x *examiner) trials(touched func(*analysis.Cell, analysis.Trial) bool) ([]
 	return cells, x.runs(slices.Sorted(maps.Keys(ids)))
 }
 
+const mostNamed = 4
+
 // runs names a few runs, and counts more.
 func (x *examiner) runs(ids []int) string {
 	names := make([]string, len(ids))
@@ -110,7 +112,7 @@ func (x *examiner) runs(ids []int) string {
 		return "run " + names[0]
 	case n == len(x.t.Runs):
 		return "all " + words.Count(n, "run")
-	case n <= 4:
+	case n <= mostNamed:
 		return "runs " + words.List(names, "and")
 	default:
 		return fmt.Sprintf("%d of %s", n, words.Count(len(x.t.Runs), "run"))
@@ -134,7 +136,11 @@ func (x *examiner) failures() {
 	text := fmt.Sprintf("%d of %s failed and gave no figures.", failed, words.Count(len(x.t.Runs), "run"))
 	const mostCauses, longestCause = 3, 300
 	for _, cause := range causes[:min(len(causes), mostCauses)] {
-		text += fmt.Sprintf(" In %s: %s", x.runs(byCause[cause]), words.Sentence(fmt.Sprintf("%.*s", longestCause, cause)))
+		which := " In " + x.runs(byCause[cause])
+		if len(causes) == 1 && failed > mostNamed {
+			which = " The cause"
+		}
+		text += fmt.Sprintf("%s: %s", which, words.Sentence(fmt.Sprintf("%.*s", longestCause, cause)))
 	}
 	if len(causes) > mostCauses {
 		text += " The other causes are in runs.csv."

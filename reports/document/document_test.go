@@ -41,7 +41,8 @@ level  time (us) 95%
 \centering\small\setlength{\tabcolsep}{4pt}
 \caption{50\% of a\_b}
 \label{tab:t}
-\begin{tabular}{@{}lr@{~}l@{}}
+\smallskip
+\begin{tabular}{@{}lr@{\enspace}l@{}}
 \toprule
 level & time ($\mu$s) & 95\% \\
 \midrule

@@ -24,9 +24,9 @@ func (t Table) LaTeX() string {
 	kinds, rows, widths, _ := t.layOut(Line, latexWidth)
 	var b strings.Builder
 	b.WriteString("% Needs \\usepackage{booktabs}.\n\\begin{table}\n\\centering\\small\\setlength{\\tabcolsep}{4pt}\n")
-	fmt.Fprintf(&b, "\\caption{%s}\n\\label{tab:%s}\n\\begin{tabular}{@{}", latex(t.Caption), t.Name)
+	fmt.Fprintf(&b, "\\caption{%s}\n\\label{tab:%s}\n\\smallskip\n\\begin{tabular}{@{}", latex(t.Caption), t.Name)
 	for _, kind := range kinds {
-		b.WriteString([]string{Label: "l", Number: "r", Margin: "@{~}l", Prose: "l"}[kind])
+		b.WriteString([]string{Label: "l", Number: "r", Margin: `@{\enspace}l`, Prose: "l"}[kind])
 	}
 	b.WriteString("@{}}\n\\toprule\n")
 	for j, row := range rows {

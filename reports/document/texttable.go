@@ -62,7 +62,9 @@ func fit(kinds []Kind, rows [][]string, limit int) (widths []int, fits bool) {
 				cells[i] = max(cells[i], width(row[i]))
 			}
 		}
-		widths[i] = max(cells[i], width(rows[0][i]))
+		if widths[i] = max(cells[i], width(rows[0][i])); kinds[i] == Margin {
+			words[i] = widths[i] // wrapped, its heading would run into its neighbour's
+		}
 		excess += gap(kinds, i) + widths[i]
 	}
 	const readable = 24 // prose narrower than this is no better than wrapped labels

@@ -149,10 +149,15 @@ type entry struct {
 	at    vg.Point
 }
 
-const (
-	legendRow    = 13
-	legendSample = 23
-)
+const legendRow = 13
+
+// sample is the room for an entry's line or symbol.
+func (l legend) sample() vg.Length {
+	if l.lines {
+		return 21
+	}
+	return 11
+}
 
 var lettering = text.Style{Color: color.Black, Font: font.From(sans, fontSize-1), YAlign: text.YCenter, Handler: plot.DefaultTextHandler}
 
@@ -172,13 +177,13 @@ func (f Figure) legend(width vg.Length) legend {
 	for i, e := range l.entries {
 		need := lettering.Width(e.text)
 		if e.style != nil {
-			need += legendSample
+			need += l.sample()
 		}
 		if i > 0 && at.X+need > width-margin {
 			at = vg.Point{X: margin, Y: at.Y + legendRow}
 		}
 		l.entries[i].at = at
-		at.X += need + 7
+		at.X += need + 6
 	}
 	return l
 }
@@ -195,12 +200,12 @@ func (l legend) draw(c draw.Canvas) {
 		at := vg.Point{X: c.Min.X + e.at.X, Y: c.Max.Y - e.at.Y}
 		if e.style != nil {
 			if l.lines {
-				c.StrokeLine2(e.style.line(), at.X, at.Y, at.X+legendSample-4, at.Y)
+				c.StrokeLine2(e.style.line(), at.X, at.Y, at.X+l.sample()-3, at.Y)
 			}
 			if l.marks {
-				e.style.symbol(c, vg.Point{X: at.X + legendSample/2 - 2, Y: at.Y})
+				e.style.symbol(c, vg.Point{X: at.X + (l.sample()-3)/2, Y: at.Y})
 			}
-			at.X += legendSample
+			at.X += l.sample()
 		}
 		c.FillText(lettering, at, e.text)
 	}

@@ -42,8 +42,18 @@ type Comparison struct {
 func Compare(baseline, candidate []float64) Comparison {
 	c := Comparison{base: measure(baseline), candidate: measure(candidate)}
 	c.Difference = c.candidate.mean - c.base.mean
+	a, b := c.base.mean, c.candidate.mean
 	if c.Relative = slices.Min(baseline) > 0 && slices.Min(candidate) > 0; c.Relative {
 		c.base, c.candidate = measure(logs(baseline)), measure(logs(candidate))
+	}
+	// Two samples without spread, such as counts of 0, 0 and 1, 1, are coarse
+	// rather than certain. They get the variance of rounding to their last digit.
+	if c.base.variance+c.candidate.variance == 0 && a != b {
+		step := min(lastDigit(a), lastDigit(b))
+		c.base.variance, c.candidate.variance = step*step/12, step*step/12
+		if c.Relative {
+			c.base.variance, c.candidate.variance = c.base.variance/(a*a), c.candidate.variance/(b*b)
+		}
 	}
 	shift, margin, p := welch(c.base, c.candidate)
 	c.Effect, c.Low, c.High, c.P = shift, shift-margin, shift+margin, p
@@ -51,6 +61,18 @@ func Compare(baseline, candidate []float64) Comparison {
 		c.Effect, c.Low, c.High = math.Exp(c.Effect), math.Exp(c.Low), math.Exp(c.High)
 	}
 	return c
+}
+
+// lastDigit is the place value of v's last digit other than 0.
+func lastDigit(v float64) float64 {
+	if v == 0 {
+		return math.Inf(1)
+	}
+	step := math.Pow10(int(math.Floor(math.Log10(math.Abs(v)))) + 1)
+	for math.Abs(math.Remainder(v, step)) > 1e-9*math.Abs(v) {
+		step /= 10
+	}
+	return step
 }
 
 func logs(values []float64) []float64 {
@@ -67,10 +89,8 @@ func welch(a, b moments) (shift, margin, p float64) {
 	switch {
 	case a.n < 2 || b.n < 2:
 		return shift, math.NaN(), math.NaN()
-	case va+vb == 0 && shift == 0:
-		return 0, 0, 1
-	case va+vb == 0:
-		return shift, 0, 0 // the test's limit as the spread vanishes
+	case va+vb == 0: // and so the samples are equal
+		return shift, 0, 1
 	}
 	share := va / (va + vb)
 	freedom := 1 / (share*share/(a.n-1) + (1-share)*(1-share)/(b.n-1))

@@ -58,6 +58,10 @@ func TestVerdicts(t *testing.T) {
 		"single runs":         {[]float64{1}, []float64{100}, Inconclusive},
 		"all zero":            {[]float64{0, 0}, []float64{0, 0}, Same},
 		"no spread":           {[]float64{121, 121, 121}, []float64{362, 362, 362}, Higher},
+		"coarse counts":       {[]float64{0, 0}, []float64{1, 1}, Inconclusive},
+		"coarse rates":        {[]float64{15e6, 15e6}, []float64{16e6, 16e6}, Inconclusive},
+		"more counts":         {[]float64{0, 0, 0}, []float64{1, 1, 1}, Higher},
+		"the next bucket":     {[]float64{0.120324, 0.120324}, []float64{0.120848, 0.120848}, Same},
 		"negative":            {[]float64{-100, -100.1, -99.9}, []float64{-100, -100.1, -99.9}, Same},
 	} {
 		c := Compare(test.base, test.candidate)

@@ -1,0 +1,107 @@
+package reports
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"runexp/reports/document"
+	"runexp/reports/sheet"
+)
+
+// Write puts the CSV files, the two reports and figures/ in dir, in place of
+// earlier ones.
+func (r *Report) Write(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	if err := root.MkdirAll(figuresDir, 0o777); err != nil {
+		return err
+	}
+	if err := clearFigures(root); err != nil {
+		return err
+	}
+	var jobs errgroup.Group
+	jobs.SetLimit(runtime.GOMAXPROCS(0))
+	put := func(name string, write func(io.Writer) error) {
+		jobs.Go(func() error { return create(root, name, write) })
+	}
+	putText := func(name, text string) {
+		put(name, func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+	}
+	for _, file := range sheet.Files {
+		put(file.Name, func(w io.Writer) error { return file.Write(w, r.e) })
+	}
+	putText(MarkdownFile, r.document.Markdown())
+	putText(TextFile, r.document.Text(document.Mail))
+	var index strings.Builder
+	listed := func(name, caption string) string {
+		fmt.Fprintf(&index, "%s\t%s\n", name, document.Line(caption))
+		return path.Join(figuresDir, name)
+	}
+	for _, table := range r.document.Tables() {
+		putText(listed(table.Name+".tex", table.Caption), table.LaTeX())
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.figures)) {
+		f := r.figures[name]
+		put(listed(name+".svg", f.caption), f.WriteSVG)
+		put(listed(name+".pdf", f.caption), f.WritePDF)
+	}
+	putText(indexFile, index.String())
+	return jobs.Wait()
+}
+
+// indexFile lists the files that a report put in figures/, with their captions.
+const indexFile = figuresDir + "/index.txt"
+
+var indexEntry = regexp.MustCompile(`(?m)^([a-z0-9-]+\.(?:tex|svg|pdf))\t`)
+
+// clearFigures removes an earlier report's figures and tables, which this one
+// may not replace, and leaves any other file alone.
+func clearFigures(root *os.Root) error {
+	index, err := root.ReadFile(indexFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range indexEntry.FindAllSubmatch(index, -1) {
+		err = errors.Join(err, remove(root, path.Join(figuresDir, string(entry[1]))))
+	}
+	return err
+}
+
+func remove(root *os.Root, name string) error {
+	if err := root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// create replaces a file. It never writes through a link, which in a stranger's
+// folder could lead anywhere.
+func create(root *os.Root, name string, write func(io.Writer) error) error {
+	if err := remove(root, name); err != nil {
+		return err
+	}
+	file, err := root.Create(name)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	if err = write(out); err == nil {
+		err = out.Flush()
+	}
+	return errors.Join(err, file.Close())
+}
