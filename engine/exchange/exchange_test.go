@@ -82,8 +82,8 @@ func TestMergeInStages(t *testing.T) {
 	own, cut := part(3, 3), part(1, 3)
 	own.plan.Seed, own.text, cut.cut = 8, "# The same.\n"+sweep, 1
 	some := merge(t, own.folder(t), cut.folder(t))
-	seeds := []string{"shard 1 ran with seed 7", "shard 3 ran with seed 8"}
-	want := append(seeds, incomplete+"shard 2 of 3 is missing", incomplete+"the shards made 5 of their 6 runs")
+	const ownSeed = "shard 3 ran with seed 8"
+	want := []string{"shard 1 ran with seed 7", ownSeed, incomplete + "shard 2 of 3 is missing", incomplete + "the shards made 5 of their 6 runs"}
 	if diff := cmp.Diff(want, some.Manifest.Notes); diff != "" || !some.Manifest.Finished.IsZero() {
 		t.Errorf("finished %v, notes:\n%s", some.Manifest.Finished, diff)
 	}
@@ -97,7 +97,7 @@ func TestMergeInStages(t *testing.T) {
 	if want := "1@1 2@1 3@2 4@2 5@3 6@3 7@1"; strings.Join(got, " ") != want || len(all.Manifest.Testbeds) != 3 {
 		t.Errorf("runs %v, want %s", got, want)
 	}
-	if notes := strings.Join(all.Manifest.Notes, "\n"); strings.Contains(notes, "missing") || !strings.Contains(notes, seeds[1]) {
+	if notes := strings.Join(all.Manifest.Notes, "\n"); strings.Contains(notes, "missing") || !strings.Contains(notes, ownSeed) {
 		t.Errorf("notes: %s", notes)
 	}
 }
@@ -176,7 +176,7 @@ tests:
 	f := must(record.Open(dir))
 	must(f.Verify())
 	s := must(spec.Read("x.yaml", must(f.Spec()), spec.Options{Overrides: f.Manifest.Overrides}))
-	if !s.Emulated() || s.Description != "Between\nwithheld and withheld, not 192.0.2.777." || !cmp.Equal(s.Design.Roles, []string{"client", "server", "router", "spare", "peer"}) {
+	if !s.Emulated() || s.Description != "Between\nwithheld and withheld, not 192.0.2.777." || !cmp.Equal(s.Roles, []string{"client", "server", "router", "spare", "peer"}) {
 		t.Errorf("the shared spec is\n%s", s.Text)
 	}
 	if must(os.Stat(filepath.Join(dir, "files/go.sh"))).Mode()&0o100 == 0 {

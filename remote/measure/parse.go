@@ -194,10 +194,11 @@ func ratioScale(suffix string) *big.Rat {
 }
 
 func countScale(suffix string) *big.Rat {
-	if len(suffix) > 1 || !strings.Contains("kKMG", suffix) {
-		return nil
+	switch suffix {
+	case "", "k", "K", "M", "G":
+		return big.NewRat(prefixScale(suffix, false), 1)
 	}
-	return big.NewRat(prefixScale(suffix, false), 1)
+	return nil
 }
 
 func frequencyScale(suffix string) *big.Rat { return countScale(strings.TrimSuffix(suffix, "/s")) }
