@@ -149,7 +149,7 @@ func (v *server) admit(n int, welcome func(l *link, from sock.Addr, clock time.D
 }
 
 // bequeath gives an accepted socket the flow's congestion control, where the
-// kernel has not: older FreeBSD releases give each the host's default.
+// listener has not passed it on.
 func (v *server) bequeath(c *sock.Conn) error {
 	if !v.uninherited {
 		return nil

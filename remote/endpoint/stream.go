@@ -138,6 +138,11 @@ func (s *session) driveStream() (measure.Outcome, error) {
 	} else {
 		err = st.alive(pause)
 	}
+	if !st.sends && err == nil {
+		// The server takes its last reading now, and FreeBSD has none to give
+		// once the connection is reset.
+		err = s.sleep(s.now() + 20*time.Millisecond)
+	}
 	return measure.Outcome{Result: r, Tally: measure.Tally{SentBytes: limits.Greeting, ReceivedBytes: st.meter.to.bytes}}, err
 }
 
