@@ -19,7 +19,7 @@ func (s *session) driveConnections() (measure.Outcome, error) {
 	if err := s.greet(links[0], nil, 0); err != nil {
 		return measure.Outcome{}, err
 	}
-	d, t := newDialogue(s.flow), new(timings)
+	d, t := newDialogue(s.flow), s.newTimings()
 	if err := s.expect(links[0].Readable(), 0); err != nil {
 		return measure.Outcome{}, err
 	}

@@ -48,7 +48,7 @@ func (v *server) answerDatagrams() finisher {
 
 // driveDatagrams is the client of ping, and of rr over UDP.
 func (s *session) driveDatagrams() (measure.Outcome, error) {
-	t := new(timings)
+	t := s.newTimings()
 	request, response, serial := echoSizes(s.flow)
 	links, err := s.dial(s.streams)
 	if err == nil {
@@ -90,7 +90,7 @@ func (p *prober) run(connection int) (err error) {
 	if p.rtt, err = p.say(p.link, hello, p.buffer, p.take); err != nil { // the cold exchange
 		return err
 	}
-	plan := p.newSchedule(connection)
+	plan := p.newSchedule(connection, p.timings)
 	now := p.now()
 	p.heard = now
 	for plan.next(now) {
@@ -104,7 +104,7 @@ func (p *prober) run(connection int) (err error) {
 	if p.answered < plan.counted { // a path that reorders may hold a few more
 		err = p.listen(p.now() + p.rtt + time.Millisecond)
 	}
-	p.timings.close(&plan, p.answered, now)
+	p.timings.close(&plan, now)
 	return err
 }
 

@@ -45,7 +45,9 @@ func (s *session) recognise(p []byte) (word, time.Duration) {
 // Sent alone, it would use up a segment of the initial window.
 func (s *session) greet(l *link, payload []byte, size int64) error {
 	g := s.greeting(hello)
-	first := append(g[:], payload[:max(0, min(size, int64(len(payload)), 64<<10)-int64(len(g)))]...)
+	first := make([]byte, max(min(size, 64<<10), limits.Greeting))
+	copy(first, payload)
+	copy(first, g[:])
 	for p := first; len(p) > 0; {
 		n, err := l.WriteSome(p)
 		if err != nil {

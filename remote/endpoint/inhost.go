@@ -44,8 +44,8 @@ func (s *session) driveInHost() (measure.Outcome, error) {
 		}
 		cmd := self.Command(self.Peer, role, string(flow))
 		cmd.ExtraFiles = files
-		// With one thread for Go code and no collector, nothing but the kernel
-		// takes a peer off its CPU.
+		// With these, nothing but the kernel takes a peer off its CPU, or
+		// moves its loop to another thread.
 		cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1")
 		if role == leader {
 			cmd.Stdout, cmd.Stderr = &report, &complaint

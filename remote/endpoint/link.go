@@ -66,7 +66,8 @@ func (m *maker) noDelay() bool {
 // link is one of a flow's connections, as one end sees it.
 type link struct {
 	*sock.Conn
-	peer *sock.Addr // set where links share a UDP socket
+	index int        // in the order of joining
+	peer  *sock.Addr // set where links share a UDP socket
 
 	bytes, messages atomic.Int64 // of a stream, as received; or the requests answered
 	pace
@@ -103,7 +104,7 @@ func (s *session) join(c *sock.Conn) (*link, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.links = append(s.links, l)
+	l.index, s.links = len(s.links), append(s.links, l)
 	return l, c.Block()
 }
 

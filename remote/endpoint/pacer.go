@@ -26,6 +26,9 @@ type pacer struct {
 
 func (st *stream) newPacer(l *link) pacer {
 	p := pacer{session: st.session, link: l, warm: never, origin: st.now()}
+	if st.protocol == measure.UDP { // in step, many links would overflow any buffer
+		p.origin = st.begin + takes(st.message, st.flow.Rate)/time.Duration(st.streams)*time.Duration(l.index)
+	}
 	if st.flow.Warmup > 0 {
 		p.warm = st.begin + st.flow.Warmup
 	}

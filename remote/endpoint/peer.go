@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"time"
 
@@ -30,6 +29,9 @@ func Peer(args []string) error {
 	var flow measure.Flow
 	if len(args) != 2 || json.Unmarshal([]byte(args[1]), &flow) != nil {
 		return errors.New("a peer needs a role and a flow")
+	}
+	if args[0] == follower {
+		flow.Streams = 1
 	}
 	s, err := newSession(context.Background(), measure.Job{Flow: flow}, measure.Client)
 	if err != nil {
@@ -58,20 +60,15 @@ func inherited(pair int, direct bool) *sock.Conn {
 
 // askPeers is the client of rr over pipes or Unix sockets.
 func (s *session) askPeers() (measure.Outcome, error) {
-	if s.streams > 1 {
-		runtime.SetDefaultGOMAXPROCS()
-	}
-	d, t := newDialogue(s.flow), new(timings)
-	for i := range s.streams { // so that every follower is up before any is timed
-		c := inherited(i, false)
+	d, t := newDialogue(s.flow), s.newTimings()
+	err := s.all(s.streams, func(i int) error {
+		c := inherited(i, s.streams == 1)
 		if err := c.WriteAll(d.payload, d.request); err != nil {
-			return measure.Outcome{}, err
+			return err
 		}
-		if _, err := s.await(c.Readable(), never); err != nil {
-			return measure.Outcome{}, err
-		}
-	}
-	if err := s.all(s.streams, func(i int) error { return d.ask(s, inherited(i, s.streams == 1), i, t) }); err != nil {
+		return d.ask(s, c, i, t)
+	})
+	if err != nil {
 		return measure.Outcome{}, err
 	}
 	return s.outcome(t)
@@ -98,7 +95,7 @@ func (s *session) passToken(leads bool) (measure.Outcome, error) {
 	if err != nil {
 		return measure.Outcome{}, err
 	}
-	t := new(timings)
+	t := s.newTimings()
 	err = s.repeat(0, t, func(now time.Duration) (began, ended time.Duration, err error) {
 		err = r.lap(ring)
 		return now, s.now(), err

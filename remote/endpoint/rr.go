@@ -52,7 +52,7 @@ func (d *dialogue) answer(l *link, first int64) error {
 // driveRequests is the client of rr over TCP. The greeting rides in the cold
 // request, lengthening it if need be.
 func (s *session) driveRequests() (measure.Outcome, error) {
-	d, t := newDialogue(s.flow), new(timings)
+	d, t := newDialogue(s.flow), s.newTimings()
 	links, err := s.dial(s.streams)
 	if err != nil {
 		return measure.Outcome{}, err

@@ -1,8 +1,10 @@
 package endpoint
 
 import (
+	"io"
 	"math"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +36,20 @@ func TestIdleIsNoLatency(t *testing.T) {
 		within(t, r, measure.LatencyMin, 0, 0.1)
 		within(t, r, measure.Transactions, 1, 5)
 	}
+}
+
+func TestTransactionsCoverOnePeriod(t *testing.T) {
+	t.Parallel()
+	var connections atomic.Int64
+	oneIsSlow := func(to io.Writer, from io.Reader) {
+		if connections.Add(1) == 1 {
+			stallAt(t, 2, 500*ms)(to, from)
+		}
+		plain(to, from)
+	}
+	// The quick connection's own rate is in the thousands.
+	r := run(t, newJob(measure.Flow{Type: measure.RR, Count: 10, Streams: 2}), tcpRelay(t, plain, oneIsSlow))
+	within(t, r, measure.Transactions, 1, 20/0.5)
 }
 
 func TestIntervalTimesFromWhenDue(t *testing.T) {

@@ -21,12 +21,18 @@ type schedule struct {
 	counted, tardy int64
 }
 
-// newSchedule begins now, when a connection's cold exchange has ended. Fixed
-// schedules are spread over the interval, so that they do not make bursts.
-func (s *session) newSchedule(connection int) schedule {
-	now := s.now()
-	p := schedule{flow: &s.flow, warm: now + s.flow.Warmup, end: never}
-	p.due = now - s.flow.Interval/time.Duration(s.streams)*time.Duration(connection)
+// newSchedule waits until every connection has made its cold exchange, so that
+// all are measured over the same time. Fixed schedules are spread over the
+// interval, so that they do not make bursts.
+func (s *session) newSchedule(connection int, t *timings) schedule {
+	t.cold.tick()
+	select {
+	case <-t.cold.zero:
+	case <-s.ctx.Done():
+	}
+	t.once.Do(func() { t.begin = s.now() })
+	p := schedule{flow: &s.flow, warm: t.begin + s.flow.Warmup, end: never}
+	p.due = t.begin - s.flow.Interval/time.Duration(s.streams)*time.Duration(connection)
 	if s.flow.Duration > 0 {
 		p.end = p.warm + s.flow.Duration
 	}
@@ -49,6 +55,9 @@ func (p *schedule) next(now time.Duration) bool {
 	if p.counting {
 		if p.counted == 0 {
 			p.from = last
+			if p.flow.Interval > 0 { // before that, other connections' exchanges do not count
+				p.from = max(last, p.warm)
+			}
 		}
 		p.counted++
 		if p.flow.Interval > 0 && now-due > p.flow.Interval {
@@ -74,19 +83,25 @@ func (s *session) punctually(event sock.Event, until time.Duration) (came int16,
 type timings struct {
 	histogram
 
+	cold  *countdown // ticks when a connection is ready
+	once  sync.Once
+	begin time.Duration
+
 	mu           sync.Mutex
 	begun, tardy int64
-	rate         float64
+	from, to     time.Duration // the period of the exchanges that count
 }
 
-// close accounts for a connection that had so many answers by the given time.
-func (t *timings) close(p *schedule, answered int64, now time.Duration) {
+func (s *session) newTimings() *timings { return &timings{cold: newCountdown(s.streams), from: never} }
+
+// close accounts for a connection whose last exchange ended at the given time.
+func (t *timings) close(p *schedule, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.begun += p.counted
 	t.tardy += p.tardy
-	if answered > 0 {
-		t.rate += float64(answered) / (now - p.from).Seconds()
+	if p.counted > 0 {
+		t.from, t.to = min(t.from, p.from), max(t.to, now)
 	}
 }
 
@@ -96,7 +111,7 @@ type exchange func(now time.Duration) (began, ended time.Duration, err error)
 
 // repeat times one connection's exchanges, one after the other.
 func (s *session) repeat(connection int, t *timings, do exchange) error {
-	p := s.newSchedule(connection)
+	p := s.newSchedule(connection, t)
 	now := s.now()
 	for p.next(now) {
 		if s.stopped.Load() {
@@ -119,7 +134,7 @@ func (s *session) repeat(connection int, t *timings, do exchange) error {
 			t.add(ended - began)
 		}
 	}
-	t.close(&p, p.counted, now)
+	t.close(&p, now)
 	return nil
 }
 
@@ -128,7 +143,7 @@ func (s *session) outcome(t *timings) (measure.Outcome, error) {
 	if t.begun == 0 {
 		return measure.Outcome{}, errors.New("no exchange began within the duration, after the warm-up")
 	}
-	all := map[measure.Metric]float64{measure.Transactions: t.rate}
+	all := map[measure.Metric]float64{measure.Transactions: perSecond(t.count, t.to-t.from)}
 	if s.protocol == measure.UDP {
 		all[measure.Loss] = float64(t.begun-t.count) / float64(t.begun)
 	}

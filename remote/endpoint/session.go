@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,6 +62,7 @@ func newSession(ctx context.Context, job measure.Job, end measure.End) (*session
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	s.alarm = sock.Event{Fd: int32(alarm.Fd()), Events: unix.POLLIN}
 	s.onClose(func() { _ = alarm.Close() })
+	s.reserve()
 	s.threads.Go(func() {
 		<-s.ctx.Done()
 		s.mu.Lock()
@@ -235,24 +235,6 @@ func silent(quiet time.Duration) error {
 }
 
 func seconds(d time.Duration) string { return measure.Format(d.Seconds(), measure.Seconds) }
-
-// directThreads counts the process's threads that make direct calls.
-var directThreads atomic.Int64
-
-// hurry lets the only connection of an unpaced flow make direct calls, unless
-// other flows in this process would then leave the scheduler no thread.
-func (s *session) hurry(c *sock.Conn) error {
-	if s.streams > 1 || s.flow.Idle > 0 || s.flow.Interval > 0 {
-		return nil
-	}
-	if directThreads.Add(1) > int64(max(runtime.GOMAXPROCS(0)-1, 1)) {
-		directThreads.Add(-1)
-		return nil
-	}
-	s.onClose(func() { directThreads.Add(-1) })
-	c.Direct = true
-	return c.SetTimeout(glance)
-}
 
 // glance is the longest wait in a call that nothing else is sure to end.
 const glance = 100 * time.Millisecond

@@ -246,6 +246,7 @@ func (st *stream) send(l *link) error {
 			return err
 		}
 		left -= size
+		st.takeTurns()
 	}
 	pace.finish()
 	return l.ReadAll(make([]byte, 1), 1)
@@ -268,6 +269,7 @@ func (st *stream) receive(l *link) error {
 		}
 		st.start()
 		total = l.bytes.Add(int64(n))
+		st.takeTurns()
 	}
 	return l.WriteAll([]byte{0}, 1)
 }

@@ -19,7 +19,6 @@ type datagrams struct {
 
 	measured    int64 // sent, or received
 	first, last time.Duration
-	firstSize   int64
 	transit     time.Duration // of the latest, but for the clocks' offset
 	variation   time.Duration // of the transit from one to the next, summed
 }
@@ -85,6 +84,7 @@ func (st *stream) emit(l *link) error {
 		if now-st.begin >= st.flow.Warmup {
 			l.measured++
 		}
+		st.takeTurns()
 	}
 	pace.finish()
 	return nil
@@ -94,12 +94,14 @@ func (st *stream) emit(l *link) error {
 // goodbye, which opens the link, and is repeated in every lull until the server
 // has sent its all and echoes it.
 func (st *stream) fetch(l *link) error {
-	if err := l.SetTimeout(st.retry()); err != nil {
+	gap := takes(st.message, st.flow.Rate)
+	lull := st.retry() + min(2*gap, time.Second)
+	if err := l.SetTimeout(lull); err != nil {
 		return err
 	}
 	buffer := datagramBuffer(st.message)
 	for heard := st.now(); ; heard = max(heard, l.last) {
-		if now := st.now(); now > st.giveUp(heard+takes(st.message, st.flow.Rate))+st.retry() {
+		if now := st.now(); now > st.giveUp(heard+gap)+lull {
 			return silent(now - heard)
 		}
 		g := st.greeting(goodbye)
@@ -135,7 +137,7 @@ func (st *stream) count(l *link, p []byte) error {
 	}
 	transit := l.last - sent
 	if l.measured++; l.measured == 1 {
-		l.first, l.firstSize = l.last, int64(len(p))
+		l.first = l.last
 	} else {
 		l.variation += (transit - l.transit).Abs()
 	}
@@ -197,7 +199,7 @@ func (st *stream) resultUDP() (measure.Result, int64) {
 		if measured += l.measured; l.measured > 0 {
 			pairs, variation = pairs+l.measured-1, variation+l.variation
 			first, last = min(first, l.first), max(last, l.last)
-			bytes += l.bytes.Load() - l.firstSize
+			bytes += l.bytes.Load()
 		}
 	}
 	if st.sends {
@@ -208,12 +210,14 @@ func (st *stream) resultUDP() (measure.Result, int64) {
 	}
 	// The receiver's clock starts with the first datagram, whose bytes are
 	// thus left out, and a single datagram has no rate.
-	if st.flow.Bytes > 0 && (pairs > 0 || measured == 0) {
-		r.Values[measure.Throughput] = 8 * perSecond(bytes, last-first)
-		r.Values[measure.Packets] = perSecond(pairs, last-first)
-		if pairs > 0 {
-			r.Values[measure.CompletionTime] = (last - first).Seconds()
-		}
+	switch {
+	case st.flow.Bytes == 0:
+	case measured == 0:
+		r.Values[measure.Throughput], r.Values[measure.Packets] = 0, 0
+	case measured > 1:
+		r.Values[measure.Throughput] = 8 * perSecond(bytes-bytes/measured, last-first)
+		r.Values[measure.Packets] = perSecond(measured-1, last-first)
+		r.Values[measure.CompletionTime] = (last - first).Seconds()
 	}
 	return r, measured
 }

@@ -65,6 +65,9 @@ func (v *server) receive(r reception) error {
 	if err := v.socket.SetTimeout(glance); err != nil { // macOS interrupts no unconnected socket
 		return err
 	}
+	if v.streams > 1 && v.flow.Window == 0 {
+		v.socket.Widen(v.streams)
+	}
 	buffer := datagramBuffer(r.size)
 	links := map[sock.Addr]*link{}
 	from := new(sock.Addr) // nil once the kernel tells the client from strangers

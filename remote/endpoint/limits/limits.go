@@ -73,6 +73,7 @@ func Validate(f measure.Flow) []measure.Objection {
 	object(f.Duration > 0 && f.Idle >= f.Duration, "idle", tooSlow)
 	object(f.Duration > 0 && f.Interval > f.Duration, "interval", tooSlow)
 
+	object(f.Type == measure.Ctxsw && f.Streams > 1, "streams", "ctxsw has one ring")
 	object(f.Type == measure.Ctxsw && (f.Processes < 2 || f.Processes > maxProcesses), "processes", "a ring has 2 to %d processes", maxProcesses)
 	object(f.Footprint > maxFootprint/measure.Size(max(f.Processes, 1)), "footprint", "the processes may hold at most 4 GiB together")
 	return all

@@ -8,6 +8,7 @@ package sock
 
 import (
 	"io"
+	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -26,6 +27,25 @@ type Conn struct {
 	// socket needs a timeout: that bounds the wait, and on Linux lets the
 	// runtime's signal end it, whereupon the call is repeated in the open.
 	Direct bool
+	calls  uint
+}
+
+// direct says whether to call directly. A goroutine that never yields is
+// interrupted by a signal every 10 ms, which shows in the tail of its timings.
+// Yielding first is cheaper, unless that would wake another thread.
+func (c *Conn) direct() bool {
+	if c.Direct {
+		if c.calls++; c.calls%256 == 0 {
+			yield()
+		}
+	}
+	return c.Direct
+}
+
+func yield() {
+	if runtime.GOMAXPROCS(0) == 1 {
+		runtime.Gosched()
+	}
 }
 
 // Inherit wraps two descriptors that this process was started with.
@@ -44,7 +64,7 @@ func (c *Conn) Receive(p []byte, flags int, from *Addr) (int, error) {
 	}
 	data := unsafe.Pointer(unsafe.SliceData(p))
 	n, errno := uintptr(0), unix.EINTR
-	if c.Direct {
+	if c.direct() {
 		n, _, errno = syscall.RawSyscall6(c.read, c.in, uintptr(data), uintptr(len(p)), uintptr(flags), uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(size)))
 	}
 	for errno == unix.EINTR {
@@ -62,7 +82,7 @@ func (c *Conn) Send(p []byte, to *Addr) (int, error) {
 	}
 	data := unsafe.Pointer(unsafe.SliceData(p))
 	n, errno := uintptr(0), unix.EINTR
-	if c.Direct {
+	if c.direct() {
 		n, _, errno = syscall.RawSyscall6(c.write, c.out, uintptr(data), uintptr(len(p)), 0, uintptr(unsafe.Pointer(name)), size)
 	}
 	for errno == unix.EINTR {
@@ -120,7 +140,7 @@ func (c *Conn) WriteAll(buffer []byte, size int64) error {
 // a context switch the CPU mispredicts every return, and each frame between
 // the kernel and a test's loop costs about 0.3% of a loopback round trip.
 func (c *Conn) move(trap, fd uintptr, buffer []byte, size int64) error {
-	for direct := c.Direct; size > 0; {
+	for direct := c.direct(); size > 0; {
 		data, length := unsafe.Pointer(&buffer[0]), uintptr(len(Clip(buffer, size)))
 		var n uintptr
 		var errno unix.Errno
@@ -151,7 +171,7 @@ func (c *Conn) SendFile(file int, size int64) error {
 	for sent := int64(0); sent < size; {
 		offset := sent // only Linux advances it
 		n, err := unix.Sendfile(int(c.out), file, &offset, int(size-sent))
-		if err != nil && err != unix.EINTR && !Again(err) { //nolint:errorlint // never wrapped
+		if err != nil && err != unix.EINTR && !Again(err) {
 			return err
 		}
 		sent += int64(max(n, 0))

@@ -100,7 +100,7 @@ func (c *Conn) Accept(from *Addr) (Conn, error) {
 // Connect begins to connect. The socket turns writable when that has ended,
 // and Failure then tells how.
 func (c *Conn) Connect(p Place) error {
-	if err := unix.Connect(c.fd(), p.name); err != unix.EINPROGRESS { //nolint:errorlint // never wrapped
+	if err := unix.Connect(c.fd(), p.name); err != unix.EINPROGRESS {
 		return err
 	}
 	return nil

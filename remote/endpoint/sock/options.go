@@ -99,6 +99,17 @@ func (s *system) reported(window measure.Size) measure.Size {
 	return window
 }
 
+// Widen multiplies the receive buffer of a socket that serves so many peers, as
+// far as the kernel allows.
+func (c *Conn) Widen(peers int) {
+	_, receive := c.Buffers()
+	for size := min(int(receive)*min(peers, 256), 1<<30); size > int(receive); size /= 2 {
+		if _, err := c.buffer(unix.SO_RCVBUF, size); err == nil {
+			return
+		}
+	}
+}
+
 // Buffers are the sizes that the kernel reports.
 func (c *Conn) Buffers() (send, receive measure.Size) {
 	s, _ := c.buffer(unix.SO_SNDBUF, 0)
