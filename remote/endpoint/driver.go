@@ -32,7 +32,9 @@ func (Driver) Check(_ context.Context, job measure.Job, _ measure.End) error {
 	if files := (unix.Rlimit{}); unix.Getrlimit(unix.RLIMIT_NOFILE, &files) == nil && uint64(files.Cur) < uint64(job.Flow.Streams+spare) { //nolint:unconvert // signed on FreeBSD
 		return fmt.Errorf("%d streams need more than the %d files that a process may open: raise `ulimit -Hn`", job.Flow.Streams, files.Cur)
 	}
-	job.WindowBySysctl = false // the run's sysctls are not yet in force
+	if job.WindowBySysctl { // the run's sysctls are not yet in force
+		job.Flow.Window = 0
+	}
 	m, err := newMaker(job)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ func TestRefusals(t *testing.T) {
 	job := newJob(measure.Flow{Type: measure.Stream, Duration: ms, Congestion: "cubik"})
 	fails(t, Driver{}.Check(t.Context(), job, measure.Client), "no congestion control \"cubik\"")
 
-	job = newJob(measure.Flow{Type: measure.Stream, Duration: ms, Window: 12345})
+	job = newJob(measure.Flow{Type: measure.Stream, Duration: ms, Window: 1<<30 - 1})
 	job.WindowBySysctl = true
 	if err := (Driver{}).Check(t.Context(), job, measure.Client); err != nil {
 		t.Errorf("a check comes before the run's sysctls, yet: %v", err)
