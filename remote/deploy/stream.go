@@ -22,6 +22,9 @@ const (
 	marker    = "__runexp "     // begins each line that a script writes
 	stall     = time.Minute     // the longest that a script may leave the controller waiting
 	exitGrace = 2 * time.Second // for a process to exit, once its input or output has closed
+
+	sshWindow   = 2 << 20 // bytes that OpenSSH lets a sender get ahead
+	slowestLink = 8000    // bytes a second
 )
 
 // process is a program that has started, here or over SSH.
@@ -166,12 +169,16 @@ func (s *stream) Close() error {
 // whatever the login's start-up files print.
 func (s *stream) exchange(text string) (word, detail string, err error) {
 	defer func() { _ = s.pipe.SetDeadline(time.Time{}) }()
-	extend := func() { _ = s.pipe.SetDeadline(time.Now().Add(stall)) }
-	for extend(); text != "" && err == nil; extend() {
+	// A write returns as soon as SSH has room for it, so the answer has to wait
+	// for as much as a window to cross.
+	crossing := time.Duration(min(len(text), sshWindow)/slowestLink) * time.Second
+	for text != "" && err == nil {
 		var n int
+		_ = s.pipe.SetDeadline(time.Now().Add(stall))
 		n, err = io.WriteString(s.pipe, text[:min(len(text), 32<<10)])
 		text = text[n:]
 	}
+	_ = s.pipe.SetDeadline(time.Now().Add(stall + crossing))
 	var noise tail.Buffer
 	for err == nil || errors.Is(err, bufio.ErrBufferFull) {
 		var line []byte
@@ -183,7 +190,7 @@ func (s *stream) exchange(text string) (word, detail string, err error) {
 		_, _ = noise.Write(line)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return "", "", fmt.Errorf("the host's shell has not answered for %v", stall)
+		return "", "", errors.New("the host's shell does not answer: timed out")
 	}
 	if err = s.explain(err); noise.String() != "" {
 		err = fmt.Errorf("%w, having printed %q", err, &noise)
