@@ -122,10 +122,14 @@ func TestLoginShells(t *testing.T) {
 	login("/etc/closed")
 	_ = s.fails("This account is closed", rig.Sudo, false)
 
-	s.Run(`mkdir /run/box; busybox --install -s /run/box`)
+	// BusyBox alone, whose `test -x` need not notice noexec.
+	s.Run("mkdir /run/box; busybox --install -s /run/box; mount -t tmpfs -o noexec tmp /var/tmp")
 	s.StartSSHD("SetEnv PATH=/run/box", "ForceCommand sh -s")
-	s.runs(asPlain, rig.Plain, false)
-	s.runs(asPlain, rig.Plain, false)
+	s.runs("plain /tmp/runexp-agent-2001", rig.Plain, false)
+	uploads := s.uploads
+	if s.runs("plain /tmp/runexp-agent-2001", rig.Plain, false); s.uploads != uploads {
+		t.Error("BusyBox did not find the agent again")
+	}
 }
 
 func TestRoot(t *testing.T) {

@@ -1,6 +1,7 @@
 package sshconn
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,5 +73,6 @@ func (a *attempt) hint(format string, args ...any) {
 
 // refused is the error for a login that failed, with all the hints.
 func (a *attempt) refused(hints ...string) error {
-	return refuse("%s", strings.Join(slices.Concat([]string{"the login as " + a.login() + " was refused"}, a.hints, hints), "; "))
+	mend := cmp.Or(strings.Join(slices.Concat(a.hints, hints), "; "), "`ssh -v` to the same destination shows what is tried")
+	return refuse("the login as %s was refused; %s", a.login(), mend)
 }

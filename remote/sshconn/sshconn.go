@@ -4,7 +4,6 @@
 package sshconn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,19 +62,10 @@ func (d *Dialer) Dial(ctx context.Context, dest string) (*Conn, error) {
 	c := &Conn{}
 	if err := d.connect(ctx, c, dest); err != nil {
 		_ = c.Close()
-		return nil, &Error{Err: err, Secrets: c.Secrets()}
+		return nil, err
 	}
 	return c, nil
 }
-
-// Error is a failure to connect.
-type Error struct {
-	Err     error
-	Secrets []string // as [Conn.Secrets], as far as they were found
-}
-
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
 
 // attempt is one try at logging in to one host, be it the last or a jump host.
 type attempt struct {
@@ -166,12 +156,10 @@ func (c *Conn) NewSession() (*ssh.Session, error) { return c.client.NewSession()
 // Address is the address that was dialled. It is invalid behind a proxy.
 func (c *Conn) Address() netip.Addr { return c.address }
 
-// Secrets lists the host names, addresses, user names and key paths in use,
-// longest first, for scrubbing from errors.
+// Secrets lists the host names, addresses, user names and key paths in use, for
+// scrubbing from errors.
 func (c *Conn) Secrets() []string {
-	secrets := slices.DeleteFunc(slices.Clone(c.secrets), func(s string) bool { return s == "" })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(secrets)
+	return slices.DeleteFunc(slices.Clone(c.secrets), func(s string) bool { return s == "" })
 }
 
 // Close ends the connection and everything that waits on it. It may be called twice.

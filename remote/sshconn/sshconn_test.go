@@ -127,6 +127,7 @@ func TestDestinations(t *testing.T) {
 	for _, dest := range []string{"", "-oProxyCommand=true", "plain@-left", "left -p 22", "$(true)"} {
 		b.fails(true, "is not an SSH destination", dest)
 	}
+	b.fails(true, "write ssh://HOST:PORT", "left:22")
 	b.fails(true, "Bad configuration option: colour", "left", "Colour red")
 	b.fails(true, "no common algorithm", "left", "Ciphers aes128-cbc")
 	b.fails(false, "connection refused", "left", "Port 23")

@@ -56,6 +56,10 @@ func (a *attempt) open(c *Conn) (net.Conn, error) {
 		return a.startProxy(a.tokens.Replace(command))
 	}
 
+	host := a.get("hostname")
+	if _, err := netip.ParseAddr(host); err != nil && strings.Contains(host, ":") {
+		return nil, refuse("%q is not a host: write ssh://HOST:PORT for a port, and an IPv6 address without brackets", host)
+	}
 	dialer := net.Dialer{Control: a.markLowDelay} // TCP_NODELAY is Go's default
 	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[a.get("addressfamily")]
 	if bind := a.get("bindaddress"); bind != "" {
