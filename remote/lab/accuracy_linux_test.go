@@ -3,6 +3,9 @@ package lab_test
 import (
 	"fmt"
 	"math"
+	"os"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +14,7 @@ import (
 	"runexp/remote/testbed"
 )
 
-// These benchmarks measure the lab with outside tools. docs/lab.md has their figures.
+// These benchmarks measure the lab with iperf3. docs/lab.md has their figures.
 
 const (
 	mss        = 1448                // of TCP with timestamps, over IPv4
@@ -42,17 +45,21 @@ func bdp(rate measure.Rate, rtt time.Duration) testbed.Direction {
 	return testbed.Direction{Rate: rate, Queue: testbed.Queue{Bytes: max(10*1538, measure.Size(float64(rate)/8*rtt.Seconds()))}}
 }
 
-func BenchmarkRoundTrip(b *testing.B) {
-	for _, rtt := range []time.Duration{1e6, 3e6, 10e6, 30e6, 100e6, 300e6} {
-		b.Run(rtt.String(), func(b *testing.B) {
-			l := start(b, "client", "server")
-			report(b, l, path(rtt, testbed.Direction{}), "µs-over", func() float64 {
-				return float64(median(l.ping("client", "server", measure.IPv4, "-c 101 -i 0.023"))-rtt) / 1e3
-			})
-		})
+// largestWindow keeps a receiver that is held up from losing datagrams itself.
+func largestWindow(b *testing.B) string {
+	least := math.MaxInt
+	for _, name := range []string{"rmem_max", "wmem_max"} {
+		text, _ := os.ReadFile("/proc/sys/net/core/" + name)
+		size, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err != nil {
+			b.Fatal(err)
+		}
+		least = min(least, size)
 	}
+	return strconv.Itoa(least)
 }
 
+// BenchmarkRate offers the link more than it can carry.
 func BenchmarkRate(b *testing.B) {
 	const rtt = 10 * time.Millisecond
 	for _, rate := range []measure.Rate{1e6, 10e6, 100e6, 1e9} {
@@ -61,7 +68,7 @@ func BenchmarkRate(b *testing.B) {
 			payload     float64
 		}{
 			{"tcp", "-C cubic", tcpPayload},
-			{"udp", fmt.Sprintf("-u -l 1472 -w 200k -b %.0f", 1.05*float64(rate)), udpPayload},
+			{"udp", fmt.Sprintf("-u -l 1472 -w %s -b %.0f", largestWindow(b), float64(rate)), udpPayload},
 		} {
 			b.Run(fmt.Sprintf("%s/%gMbit", p.name, float64(rate)/1e6), func(b *testing.B) {
 				l := start(b, "client", "server")
@@ -87,7 +94,7 @@ func BenchmarkDelayAlone(b *testing.B) {
 // BenchmarkRenoUnderLoss compares a sender that hands over lumps with one that
 // hands over single packets, and both with Mathis's formula.
 func BenchmarkRenoUnderLoss(b *testing.B) {
-	const rtt = 2 * time.Millisecond
+	const rtt = 5 * time.Millisecond
 	for _, loss := range []float64{0.0001, 0.001, 0.01} {
 		for _, segments := range []int{65535, 1} {
 			b.Run(fmt.Sprintf("%g%%/gso_max_segs=%d", 100*loss, segments), func(b *testing.B) {

@@ -168,5 +168,3 @@ func (b *bench) iperf(f measure.Family, flags string) measure.Rate {
 	}
 	return report.End.Received.Rate
 }
-
-func median(sorted []time.Duration) time.Duration { return sorted[len(sorted)/2] }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"runexp/remote/tail"
 )
 
 // ready is the first byte that a link or a host writes, once it is set up.
@@ -19,7 +21,7 @@ const ready = "\n"
 type warden struct {
 	cmd    *exec.Cmd
 	orders *net.UnixConn
-	stderr strings.Builder
+	stderr tail.Buffer
 }
 
 // spawn has the warden start a link or a host, and waits until it is ready.
@@ -50,7 +52,7 @@ func (w *warden) close() error {
 		return nil //nolint:nilerr // closed before
 	}
 	if err := w.cmd.Wait(); err != nil {
-		return fmt.Errorf("the lab ended early: %s", strings.TrimSpace(w.stderr.String()+err.Error()))
+		return fmt.Errorf("the lab ended early: %s", strings.TrimSpace(w.stderr.String()+" "+err.Error()))
 	}
 	return nil
 }
@@ -86,18 +88,10 @@ const cleanExit = "exit status 0"
 
 func (p *process) watch() {
 	defer close(p.ended)
-	const keep = 4096
-	var tail []byte
-	for buf := make([]byte, keep); ; {
-		n, err := p.leash.Read(buf)
-		tail = append(tail, buf[:n]...)
-		tail = tail[max(0, len(tail)-keep):]
-		if err != nil {
-			break
-		}
-	}
+	var said tail.Buffer
+	_, _ = io.Copy(&said, p.leash) // however it ends, the words tell
 	// A process that has said why it failed needs no "exit status 1".
-	switch words := strings.TrimSpace(strings.TrimSuffix(string(tail), "\nexit status 1")); {
+	switch words := strings.TrimSuffix(said.String(), " exit status 1"); {
 	case words == "":
 		p.err = errors.New("the lab was killed")
 	case !strings.HasSuffix(words, cleanExit):
