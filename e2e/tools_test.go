@@ -193,7 +193,7 @@ func TestLmbenchsRPCServerEndsWithAKilledController(t *testing.T) {
 	server := d.rig.Hosts[1]
 	server.Run("mkdir /run/rpcbind; rpcbind </dev/null >/dev/null 2>&1")
 	registered := func() bool { return strings.Contains(server.Run("rpcinfo -p || true"), "404040") }
-	d.write("s.yaml", hosts+"tests: {rpc: {type: rr, tool: lmbench, protocol: rpc-tcp, warmup: 10min}}")
+	d.write("s.yaml", hosts+"tests: {rpc: {type: rr, tool: lmbench, protocol: rpc-tcp, flows: {late: {start: 10min}}}}")
 	cmd := d.command("s.yaml", "--ssh-config", d.rig.Config)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

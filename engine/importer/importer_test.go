@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"os"
@@ -213,6 +214,37 @@ func TestUTF16AsPowerShellSavesIt(t *testing.T) {
 	must(t, save(t, text)).expect(t, "tcp_stream #1 9.4e+07 sender_side")
 }
 
+func TestASavedMailIsDecoded(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "reply.eml")
+	mail := `Content-Type: multipart/mixed; boundary=outer
+
+--outer
+Content-Type: multipart/alternative; boundary=inner
+
+--inner
+Content-Type: text/plain
+Content-Transfer-Encoding: quoted-printable
+
+THROUGHPUT=3D94=
+1.20
+THROUGHPUT_UNITS=3D10^6bits/s
+--inner
+Content-Type: text/html
+
+<pre>
+Pipe latency: 1.5 microseconds
+--inner--
+--outer
+Content-Type: application/octet-stream
+Content-Transfer-Encoding: base64
+
+` + base64.StdEncoding.EncodeToString([]byte("Pipe latency: 5.5 microseconds")) + "\n--outer--\n"
+	if err := os.WriteFile(name, []byte(mail), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	must(t, []string{name}).expect(t, "stream #1 9.412e+08", "pipe_rr #1 5.5e-06")
+}
+
 func TestRefusals(t *testing.T) {
 	files := save(t, "Dear all,\nit was slow.\n", "\x1b]0;title\aiperf3: error - the server has terminated\niperf3: error - \a", iperf(far, "", 1, 1))
 	huge := save(t, "")
@@ -225,6 +257,7 @@ func TestRefusals(t *testing.T) {
 		"no such file":              {files[2], files[2] + "x"},
 		"is a directory":            {filepath.Dir(files[2])},
 		"is larger than 64 MiB":     huge,
+		"has over 3000000 lines":    save(t, strings.Repeat("\n", maxLines+1)),
 	} {
 		im, err := try(t, files)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(im.said, "\a") {

@@ -19,8 +19,8 @@ func (im *importer) label(set string) error {
 	if !found {
 		return errors.New("expected FACTOR=A,B")
 	}
-	if _, err := spec.Read("", fmt.Appendf(nil, "factors: {%[1]q: [a]}\ntests: {t: {type: command, run: x, uses: [%[1]q]}}", name), spec.Options{}); err != nil {
-		return fmt.Errorf("%q cannot name a factor", name)
+	if err := spec.CheckFactorName(name); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(im.design.Factors, func(f design.Factor) bool { return f.Name == name }) {
 		return fmt.Errorf("%s is already a factor: choose another name", name)

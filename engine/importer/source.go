@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
@@ -8,16 +9,16 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"runexp/engine/design"
 	"runexp/remote/measure"
 	"runexp/remote/tools/output"
 )
 
-// maxFile is the size of the largest file that is read.
-const maxFile measure.Size = 64 << 20
+// The limits on a file.
+const (
+	maxFile  measure.Size = 64 << 20
+	maxLines              = 3_000_000
+)
 
 // source is one of the files.
 type source struct {
@@ -37,9 +38,12 @@ func (im *importer) read(name string) error {
 	}
 	im.sources = append(im.sources, s)
 
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), s.data)
+	text, err := s.text()
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
+	}
+	if max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r"))) > maxLines {
+		return fmt.Errorf("%s has over %d lines, the most that import reads: split it", name, maxLines)
 	}
 	tests := output.Read(string(text))
 	if len(tests) == 0 {

@@ -67,7 +67,7 @@ type iperfReader struct {
 func readIperfTables(lines []line) []Test {
 	r := &iperfReader{lines: lines}
 	for ; r.at < len(lines); r.at++ {
-		if text := lines[r.at].text; text != "" && text[0] != '"' && text[0] != '{' && !r.heading(text) && !r.row(text) {
+		if text := lines[r.at].text; text != "" && !r.heading(text) && !r.row(text) {
 			r.other(text)
 		}
 	}

@@ -59,7 +59,7 @@ type jsonTotal struct {
 var (
 	// A document that follows a key is the server's, inside the client's.
 	documentStart = compile(`(" *: *)?\{ *"(?:start|end)" *: *\{`)
-	notANumber    = compile(`(" *: *)-?(?:nan|inf)\b`)
+	notANumber    = compile(`(" *: *)-?(?i:nan|inf(?:inity)?)\b`)
 	iperf3Version = compile(`^iperf \d[\d.+]*`)
 )
 

@@ -12,14 +12,14 @@ import (
 
 var (
 	rowStart = compile(`\[ *\*?(?:\d+|SUM)\](?:\[..-.\])? *\d+[.,]\d+ *-`)
-	rowAside = compile(`out-of-order|PDF`)
+	rowAside = compile(`out-of-order|PDF|"server_output_text"`)
 	rowWhole = compile(`^\[ *(\*?)(\d+|SUM)\](?:\[([RT]X-[CS])\])? *(\d+\.\d+) *- *(\d+\.(\d+)) +sec +(\d+\.?\d*) +([KMGT]?)Bytes +(\d+\.?\d*) +([KMGT]?)(bits|Bytes)/sec(.*)`)
 	rowEnd   = compile(`^(?:[\d./]+ *)*(?:(?:[mu]s|\d+K/[\d()]+|[KMGT]?(?:Bytes|bits)(?:/sec)?|sender|receiver|\(omitted\)|\([\d.e+]+%\))(?: *[\d./]+)* *)+$`)
 	rowLoss  = compile(`^ *(?:([\d.]+) +ms +)?(\d+)/ *(\d+) +\(`)
 	// Retransmits follow the rate in iperf3, and the writes in `iperf -e`.
 	rowRetransmits = compile(`^ *(?:(\d+) +sender|\d+/\d+ +(\d+) +\S+/\S+ us.*)$`)
 
-	csvStart = compile(`^\d{14}(?:\.\d+)?,`)
+	csvStart = compile(`^"?\d{14}\b.*\d-\d+\.\d`)
 	csvWhole = compile(`^[\d.]+,([^,]*),(\d+),([^,]*),(\d+),(-1|\d+),(\d+\.\d+)-(\d+\.\d+),(\d+),(\d+)(?:,([\d.]+),(\d+),(-?\d+),[^,]+,\d+)?$`)
 )
 
@@ -72,9 +72,10 @@ func parseRow(text string) (row, bool) {
 	return r, true
 }
 
-// parseCSVRow reads a row of `iperf -y C`.
+// parseCSVRow reads a row of `iperf -y C`, also as a spreadsheet saves it.
 func parseCSVRow(text string) (row, bool) {
-	m := csvWhole.find(text)
+	cells := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(`,;" `, r) })
+	m := csvWhole.find(strings.Join(cells, ","))
 	if m == nil {
 		return row{}, false
 	}
