@@ -43,7 +43,7 @@ var lmbench = tool{
 // benchmark is one of lmbench's programs.
 type benchmark struct {
 	name    string
-	loop    time.Duration // the least time of one of its timed loops
+	loop    time.Duration // the share of the duration for each timed loop, which has a least length
 	largest measure.Size  // the largest message that it times correctly
 	network string        // on which its server listens
 	port    uint16        // fixed when it is built; lat_rpc registers a free one
@@ -93,9 +93,14 @@ func validateLmbench(v *validation) {
 
 func lmbenchClient(job measure.Job) invocation {
 	f, b := job.Flow, benchmarkOf(job.Flow)
-	loops := int64(f.Duration / b.loop)
-	if f.Type == measure.Ctxsw { // which first times its own overhead as often
+	loops, each := int64(f.Duration/b.loop), b.loop
+	switch f.Type {
+	case measure.Ctxsw: // which first times its own overhead as often
 		loops /= 2
+	case measure.Connect:
+		// Its client outruns its server's backlog, and then waits a second to repeat
+		// a SYN. Most loops this short escape that, and the median is theirs.
+		each = time.Millisecond
 	}
 	transport, rpc := strings.CutPrefix(string(f.Protocol), "rpc-")
 	args := flags{b.name}.
@@ -107,9 +112,9 @@ func lmbenchClient(job measure.Job) invocation {
 	args = append(args, f.Args...).
 		with(f.Type == measure.Ctxsw, strconv.Itoa(f.Processes)).
 		with(f.Serves(), job.Dial.String())
-	// These spare it a calibration that can take minutes, and matters only for
-	// loops far shorter than any here.
-	return invocation{args: args, env: []string{fmt.Sprint("ENOUGH=", b.loop.Microseconds()), "TIMING_O=0", "LOOP_O=0"}}
+	// These spare it a calibration that can take minutes, and that matters only
+	// for far cheaper operations.
+	return invocation{args: args, env: []string{fmt.Sprint("ENOUGH=", each.Microseconds()), "TIMING_O=0", "LOOP_O=0"}}
 }
 
 // serving returns the port on which a server of this benchmark listens, or zero.

@@ -95,6 +95,17 @@ func TestLmbenchMeasuresAndLeavesNoServer(t *testing.T) {
 	}
 }
 
+// Long loops would average in SYNs that were repeated after a second.
+func TestLmbenchTimesHandshakesAndNotItsOwnBacklog(t *testing.T) {
+	f := lmbenchFlow(measure.Connect, measure.TCP)
+	if f.Duration = 2 * time.Second; !apart(t, f) {
+		return
+	}
+	if mean := mustRun(t, jobOf(f)).Result.Values[measure.LatencyMean]; mean > 1e-3 {
+		t.Errorf("a handshake on loopback took %v s", mean)
+	}
+}
+
 func TestLmbenchRefusesAStaleServer(t *testing.T) {
 	f := lmbenchFlow(measure.RR, measure.TCP)
 	if !apart(t, f) {
