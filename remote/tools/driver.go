@@ -67,7 +67,7 @@ func (p program) describe(ctx context.Context) (version, said string, err error)
 	if match == nil {
 		return "", said, fmt.Errorf("%s is another program, or too old: %s", p.name, p.install)
 	}
-	return string(answer.ExpandString(nil, p.version, said, match)), said, nil
+	return strings.TrimSpace(string(answer.ExpandString(nil, p.version, said, match))), said, nil
 }
 
 // Check tells whether the end's program is there and has what the flow needs.
