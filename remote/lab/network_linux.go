@@ -57,8 +57,7 @@ func plugIn(host, hosts int) error {
 	if err != nil {
 		return err
 	}
-	const loopback = 1
-	err = errors.Join(netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopback}}), netlink.LinkSetUp(eth))
+	err = errors.Join(loopbackUp(), netlink.LinkSetUp(eth))
 	if err == nil {
 		err = errors.Join(awaitCarrier(ports, port.Name), awaitCarrier(&netlink.Handle{}, nic))
 	}
@@ -99,6 +98,10 @@ func setDefaults() error {
 	// a flow gets CUBIC from its socket or its route.
 	_ = setSysctl("ipv4/tcp_congestion_control", "cubic")
 	return nil
+}
+
+func loopbackUp() error {
+	return netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}})
 }
 
 func setSysctl(name, value string) error {

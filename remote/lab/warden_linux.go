@@ -130,6 +130,9 @@ func runLink(hub, hosts int) error {
 			return err
 		}
 	}
+	if err := loopbackUp(); err != nil {
+		return err
+	}
 	l, err := link.Open(hub, hosts)
 	if err != nil {
 		return err

@@ -24,7 +24,14 @@ var Env = []string{"GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1"}
 // Port is the index that the interface leading to a host must have.
 func Port(host int) int { return firstPort + host }
 
-const firstPort = 100
+const loopback, firstPort = 1, 100
+
+// After a pause of cooling, the kernel's code for sending has left the CPU's
+// caches, and a frame takes tens of microseconds longer. So while the link spins
+// before such a frame, it sends the rehearsal, a blank IPv4 frame, to itself.
+const cooling = time.Millisecond
+
+var rehearsal = model.Frame{model.Ethernet + 12: 0x08, 99: 0}
 
 // allProtocols is ETH_P_ALL in network byte order.
 var allProtocols = binary.NativeEndian.Uint16([]byte{0, unix.ETH_P_ALL})
@@ -36,9 +43,11 @@ type Link struct {
 	up, down   inlet
 	out        int // the socket that sends
 	clock      *clock
+	sent       time.Duration // when the last frame was
 }
 
-// Open starts to receive what the hosts send, whenever their ports appear.
+// Open starts to receive what the hosts send, whenever their ports appear. The
+// loopback interface should be up.
 func Open(hub, hosts int) (*Link, error) {
 	l := &Link{network: model.New(hub, hosts), hub: hub, hosts: hosts}
 	var err error
@@ -119,6 +128,9 @@ func (l *Link) carry() error {
 			due = now
 		case !ok:
 			due = never
+		case now < l.clock.spinning && now-l.sent > cooling:
+			l.sent = now
+			_ = l.send(loopback, rehearsal) // it is for no one
 		}
 		var err error
 		if requested, err = l.clock.wait(now, due, l.network.Quickest()); err != nil {
@@ -135,9 +147,15 @@ func (l *Link) carry() error {
 // step does a little receiving and sending, and reports whether there was any to do.
 func (l *Link) step() bool {
 	up, down := l.receive(l.up), l.receive(l.down)
-	to, frame, due := l.network.Deliver(l.clock.now())
+	now := l.clock.now()
+	to, frame, due := l.network.Deliver(now)
 	if due {
-		l.send(to, frame)
+		l.sent = now
+		switch l.send(Port(to), frame) {
+		case 0, unix.ENXIO, unix.ENETDOWN, unix.ENOBUFS: // taken; or the host is absent, is down, or has a smaller MTU
+		default:
+			l.network.Overrun(to != l.hub, 1)
+		}
 	}
 	return up || down || due
 }
@@ -162,16 +180,12 @@ func (l *Link) receive(in inlet) bool {
 	return true
 }
 
-// send hands a frame to a host, whose stack takes it in before the call returns.
-func (l *Link) send(to int, f model.Frame) {
-	port := unix.RawSockaddrLinklayer{Family: unix.AF_PACKET, Protocol: f.Protocol(), Ifindex: int32(Port(to))}
+// send puts a frame on an interface. A host takes it in before the call returns.
+func (l *Link) send(index int, f model.Frame) unix.Errno {
+	port := unix.RawSockaddrLinklayer{Family: unix.AF_PACKET, Protocol: f.Protocol(), Ifindex: int32(index)}
 	_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(l.out), uintptr(unsafe.Pointer(&f[0])), uintptr(len(f)),
 		0, uintptr(unsafe.Pointer(&port)), unsafe.Sizeof(port))
-	switch errno {
-	case 0, unix.ENXIO, unix.ENETDOWN, unix.ENOBUFS: // taken; or the host is absent, is down, or has a smaller MTU
-	default:
-		l.network.Overrun(to != l.hub, 1)
-	}
+	return errno
 }
 
 // hurry asks for short turns on the CPU, for which Linux 6.12 and later let this
