@@ -63,6 +63,7 @@ func (a *Agents) build(ctx context.Context, p platform) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	prune(cache)
 	if err := store(name, agent); err != nil {
 		a.log("the agent will have to be built again next time: %v", err)
 	}
@@ -122,9 +123,19 @@ func (a *Agents) compile(ctx context.Context, p platform) ([]byte, error) {
 	return os.ReadFile(filepath.Join(dir, "agent"))
 }
 
+// prune removes the agents built more than a month ago, mostly for versions now gone.
+func prune(cache string) {
+	names, _ := fs.Glob(os.DirFS(cache), "agent-*")
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(cache, name)); err == nil && time.Since(info.ModTime()) > 30*24*time.Hour {
+			_ = os.Remove(filepath.Join(cache, name))
+		}
+	}
+}
+
 // store writes a file whole or not at all.
 func store(name string, content []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(name), "partial-")
+	f, err := os.CreateTemp(filepath.Dir(name), "agent-partial-")
 	if err != nil {
 		return err
 	}
