@@ -46,7 +46,7 @@ type agent struct {
 	login  wire.Login
 	dog    watchdog
 	run    *run              // nil between runs
-	spares []*worker.Process // started ahead, for built-in ends
+	spares []*worker.Process // built-in workers that have finished cleanly
 }
 
 func serve(ctx context.Context, in io.Reader, out io.Writer, sys host.System) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +28,10 @@ type end struct {
 	*worker.Process
 }
 
+// maxSpares bounds the idle workers. Starting one would be most of the time
+// between two runs.
+const maxSpares = 16
+
 var errNoRun = errors.New("no run has been prepared")
 
 func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prepared, err error) {
@@ -38,7 +43,7 @@ func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prep
 		return done, err
 	}
 	for _, setup := range p.Setups {
-		w, err := a.hire(&a.login)
+		w, err := a.hire(&a.login, nil)
 		if err != nil {
 			return done, err
 		}
@@ -49,7 +54,7 @@ func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prep
 		}
 	}
 	for _, placement := range p.Ends {
-		w, err := a.hire(a.loginFor(placement))
+		w, err := a.hire(a.loginFor(placement), placement.CPUs)
 		if err != nil {
 			return done, err
 		}
@@ -63,15 +68,13 @@ func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prep
 	return done, nil
 }
 
-// hire gets a worker: a spare for a built-in end, and otherwise a new one whose
-// group is in the journal before it starts anything.
-func (a *agent) hire(login *wire.Login) (*worker.Process, error) {
-	for login == nil && len(a.spares) > 0 {
-		spare := a.spares[0]
-		if a.spares = a.spares[1:]; spare.Alive() {
-			return spare, nil
-		}
-		spare.Stop()
+// hire gets a worker: for a built-in end a spare, if one is pinned to the same
+// CPUs. Any other worker's group is in the journal before it starts anything.
+func (a *agent) hire(login *wire.Login, cpus []int) (*worker.Process, error) {
+	if i := slices.IndexFunc(a.spares, func(w *worker.Process) bool { return w.Spare(cpus) }); i >= 0 && login == nil {
+		spare := a.spares[i]
+		a.spares = slices.Delete(a.spares, i, i+1)
+		return spare, nil
 	}
 	w, err := worker.Start(login)
 	if err != nil || login == nil {
@@ -138,26 +141,8 @@ func each[T any](ctx context.Context, r *run, side measure.End, step func(contex
 	return answers, group.Wait()
 }
 
-// finish ends the run, and starts the next run's workers while the controller
-// is busy recording this one.
 func (a *agent) finish(context.Context, wire.None) (wire.None, error) {
-	wanted := 0
-	if a.run != nil {
-		for _, e := range a.run.ends {
-			if worker.Builtin(e.Job.Flow) {
-				wanted++
-			}
-		}
-	}
-	failure := a.endRun()
-	for len(a.spares) < wanted {
-		spare, err := worker.Start(nil)
-		if err != nil {
-			break // the next run will try again, and say why
-		}
-		a.spares = append(a.spares, spare)
-	}
-	return wire.None{}, failure
+	return wire.None{}, a.endRun()
 }
 
 // endRun stops the traffic, checks that the settings held, and restores the
@@ -171,7 +156,11 @@ func (a *agent) endRun() error {
 	a.dog.excuse(0, nil)
 	var stopping sync.WaitGroup
 	for _, e := range r.ends {
-		stopping.Go(e.Stop)
+		if e.Spare(e.CPUs) && len(a.spares) < maxSpares {
+			a.spares = append(a.spares, e.Process)
+		} else {
+			stopping.Go(e.Stop)
+		}
 	}
 	stopping.Wait()
 	var slipped error

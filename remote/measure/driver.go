@@ -7,8 +7,9 @@ import (
 )
 
 // Driver makes a flow's traffic. Each end of each flow gets a process of its
-// own, which leads a process group, is pinned to the host's `cpus`, and is
-// killed with that group when the run ends. Children must stay in the group.
+// own, which leads a process group and is pinned to the host's `cpus`. It is
+// killed with that group when the run ends, so children must stay in the group;
+// only a built-in end that has finished cleanly may serve another run.
 type Driver interface {
 	// Check tells whether this end could run here, without making traffic.
 	Check(ctx context.Context, job Job, end End) error

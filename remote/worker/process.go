@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -25,7 +26,8 @@ type Process struct {
 	outside bool // it runs somebody else's programs
 	input   io.Closer
 	client  *wire.Client
-	job     measure.Job
+	end     wire.Placement
+	done    bool // the end has finished cleanly
 
 	stderr tail
 	exited chan struct{}
@@ -72,8 +74,12 @@ func Start(login *wire.Login) (*Process, error) {
 // Group is the ID of the worker's process group.
 func (p *Process) Group() int { return p.pid }
 
-// Alive reports whether the worker can still be called.
-func (p *Process) Alive() bool { return !p.client.Lost() }
+// Spare reports whether the worker is as good as new for a built-in end on the
+// given CPUs. One that had many connections is not: its threads and memory
+// would be tidied away during a later measurement.
+func (p *Process) Spare(cpus []int) bool {
+	return p.done && !p.outside && p.end.Job.Flow.Streams == 1 && slices.Equal(cpus, p.end.CPUs) && !p.client.Lost()
+}
 
 // Stop ends the worker with its whole group, and waits for it. It may be
 // called twice.
@@ -100,24 +106,28 @@ func (p *Process) Check(ctx context.Context, end wire.Placement) error {
 // Settle gives the worker its end, and returns when it is ready to start at
 // once.
 func (p *Process) Settle(ctx context.Context, end wire.Placement) error {
-	p.job = end.Job
+	p.end, p.done = end, false
 	_, err := call(ctx, p, opSettle, patience, end)
 	return err
 }
 
 // Serve starts the server, and returns its port.
 func (p *Process) Serve(ctx context.Context) (uint16, error) {
-	return call(ctx, p, opServe, max(patience, p.job.Limit), wire.None{})
+	return call(ctx, p, opServe, max(patience, p.end.Job.Limit), wire.None{})
 }
 
 // Drive runs the client against that port.
 func (p *Process) Drive(ctx context.Context, port uint16) (measure.Outcome, error) {
-	return call(ctx, p, opDrive, p.job.Flow.Start+p.job.Limit+3*time.Second, port)
+	outcome, err := call(ctx, p, opDrive, p.end.Job.Flow.Start+p.end.Job.Limit+3*time.Second, port)
+	p.done = err == nil
+	return outcome, err
 }
 
 // Finish ends the server.
 func (p *Process) Finish(ctx context.Context, client measure.Tally) (measure.Outcome, error) {
-	return call(ctx, p, opFinish, max(patience, p.job.Limit), client)
+	outcome, err := call(ctx, p, opFinish, max(patience, p.end.Job.Limit), client)
+	p.done = err == nil
+	return outcome, err
 }
 
 // Shell runs a shell command, and returns the end of its output.

@@ -60,6 +60,7 @@ type worker struct {
 	life     context.Context
 	job      measure.Job
 	listener measure.Listener
+	unlisten context.CancelFunc
 	scratch  string
 }
 
@@ -131,8 +132,9 @@ func (w *worker) settle(_ context.Context, p wire.Placement) (_ wire.None, err e
 
 func (w *worker) serve(ctx context.Context, _ wire.None) (_ uint16, err error) {
 	// The server outlives this call, but its start can still be broken off.
-	life, cancel := context.WithCancel(w.life)
-	defer context.AfterFunc(ctx, cancel)()
+	var life context.Context
+	life, w.unlisten = context.WithCancel(w.life)
+	defer context.AfterFunc(ctx, w.unlisten)()
 	if w.listener, err = driver(w.job.Flow).Serve(life, w.job); err != nil {
 		return 0, err
 	}
@@ -159,5 +161,6 @@ func (w *worker) finish(ctx context.Context, client measure.Tally) (measure.Outc
 	if w.listener == nil {
 		return measure.Outcome{}, nil
 	}
+	defer func() { w.unlisten(); w.listener = nil }()
 	return w.listener.Finish(ctx, client)
 }
