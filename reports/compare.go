@@ -10,6 +10,7 @@ import (
 	"runexp/remote/measure"
 	"runexp/reports/analysis"
 	"runexp/reports/conditions"
+	"runexp/reports/diagnose"
 	"runexp/reports/document"
 	"runexp/reports/scale"
 	"runexp/reports/sheet"
@@ -42,7 +43,8 @@ func Compare(a, b *record.Folder) (*Comparison, error) {
 		}
 	}
 	for i, x := range c.all {
-		if i == 0 || c.all[i-1].Candidate.Cell != x.Candidate.Cell || claimed[x.Baseline] || claimed[x.Candidate] {
+		first := i == 0 || c.all[i-1].Candidate.Cell != x.Candidate.Cell
+		if first && !echoes(x.Candidate.Cell) || claimed[x.Baseline] || claimed[x.Candidate] {
 			c.key = append(c.key, x)
 		}
 	}
@@ -83,7 +85,7 @@ func (c *Comparison) WriteCSV(w io.Writer) error { return sheet.WriteBetween(w, 
 // Write writes the differences in the results and in the environment, for a
 // terminal.
 func (c *Comparison) Write(w io.Writer) error {
-	d := document.Document{document.List{Items: []document.Item{{Lead: "A", Text: c.a.Dir}, {Lead: "B", Text: c.b.Dir}}}}
+	d := document.Document{document.List{Items: []document.Item{{Lead: "A", Text: introduce(c.a)}, {Lead: "B", Text: introduce(c.b)}}}}
 	for _, t := range c.b.Tests {
 		var metrics []measure.Metric
 		by := map[measure.Metric][]*analysis.Comparison{}
@@ -104,13 +106,25 @@ func (c *Comparison) Write(w io.Writer) error {
 	return err
 }
 
+// introduce names a folder, and warns of doubts about its headline figures.
+func introduce(e *analysis.Experiment) string {
+	doubts := slices.DeleteFunc(diagnose.Doubts(e), func(d diagnose.Doubt) bool { return d.Metrics != nil })
+	if len(doubts) == 0 {
+		return e.Dir
+	}
+	return fmt.Sprintf("%s (its report has %s about these figures)", e.Dir, words.Count(len(doubts), "doubt"))
+}
+
 func (c *Comparison) table(rows []*analysis.Comparison) document.Table {
 	var samples []*analysis.Sample
 	var cells []*analysis.Cell
 	for _, x := range rows {
 		samples, cells = append(samples, x.Baseline, x.Candidate), append(cells, x.Candidate.Cell)
 	}
-	unit, dimensions := scaleOf(samples), dimensionsOf(cells)
+	flows := group(cells, dimension{index: flowIndex})
+	unit, dimensions := scaleOf(samples), dimensionsOf(having(cells[0].Test.Cells, func(c *analysis.Cell) bool {
+		return slices.ContainsFunc(flows, func(f []*analysis.Cell) bool { return f[0].Flow.Name == c.Flow.Name })
+	}))
 	t := document.Table{
 		Caption: subject(cells, dimensions) + ": " + unit.Heading(words.Metric(samples[0].Metric)),
 		Columns: append(labelColumns(dimensions), number("A"), number("B"), number("change"), number("95% interval"),

@@ -25,6 +25,9 @@ func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
 		unit, v, low, high = scale.Percent, v-1, low-1, high-1
 	}
 	value, from, to := unit.Estimate(v, low, high)
+	if math.IsNaN(c.P) && c.Relative {
+		value = unit.Beside(v, 0.1, 0.005) // to a tenth of a percent
+	}
 	signed := func(number string) string {
 		if strings.Trim(number, "0.") != "" && !strings.HasPrefix(number, "−") {
 			number = "+" + number

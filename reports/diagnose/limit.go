@@ -73,8 +73,6 @@ func (v evidence) value(m measure.Metric) float64 {
 	return 0
 }
 
-func rate(v float64) string { return scale.Quantity(v, measure.BitsPerSecond) }
-
 func duration(d time.Duration) string { return words.Exact(d.Seconds(), measure.Seconds) }
 
 func (v evidence) pace() Cause {
@@ -92,8 +90,11 @@ func (v evidence) link() Cause {
 	carried, who := v.headline.Mean, "its payload"
 	for _, name := range []string{measure.TotalUp, measure.TotalDown} {
 		total := v.Test.Cell(name, v.Levels)
-		if total != nil && total.Sample(measure.Throughput) != nil && (name == measure.TotalDown) == v.down() {
-			carried, who = total.Sample(measure.Throughput).Mean, "all streams' payload"
+		if total == nil || (name == measure.TotalDown) != v.down() {
+			continue
+		}
+		if sum := total.Sample(measure.Throughput); sum != nil && sum.Mean != carried {
+			carried, who = sum.Mean, "all streams' payload"
 		}
 	}
 	used := carried / float64(v.Rate)

@@ -69,7 +69,7 @@ func (f Figure) size() (width, height vg.Length, tiles draw.Tiles) {
 func (f Figure) draw(c draw.Canvas) {
 	width, _, tiles := f.size()
 	c.SetColor(white)
-	c.Fill(c.Rectangle.Path())
+	c.Fill(c.Path())
 	key := f.legend(width)
 	key.draw(c)
 	c.Max.Y -= key.height()
