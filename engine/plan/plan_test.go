@@ -268,8 +268,8 @@ func BenchmarkPlan(b *testing.B) {
 	const keys = "\nhosts: {client: , server: {initcwnd: $a}}\nlab: {rtt: 10ms, rate: 1G}\n"
 	for _, c := range []struct{ name, text string }{
 		{"1000_cells", "factors: {a: &r {from: 1, to: 10}, b: *r, c: *r}\nrepeats: 100" + keys + "tests: {t: {type: rr, count: $b, request: $c}}"},
-		{"100000_cells_sharing_flows", "factors: {a: &r {from: 1, to: 10}, b: *r, c: *r, d: *r, e: *r}\nrepeats: 1" + keys + "tests: {t: {type: rr, streams: $b, request: $c, response: $d, count: $e}}"},
-		{"100000_cells_each_its_own", "factors: {a: [1], b: &r {from: 1, to: 100}, c: *r, d: {from: 1, to: 10}}\nrepeats: 1" + keys + "tests: {t: {type: rr, count: $b, request: $c, response: $d}}"},
+		{"100000_cells", "factors: {a: [1], b: &r {from: 1, to: 100}, c: *r, d: {from: 1, to: 10}}\nrepeats: 1" + keys + "tests: {t: {type: rr, count: $b, request: $c, response: $d}}"},
+		{"100000_levels", "factors: {a: [1], b: {from: 1, to: 100000}}\nrepeats: 1" + keys + "tests: {t: {type: rr, count: $b}}"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
