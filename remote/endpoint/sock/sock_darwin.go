@@ -6,15 +6,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Discard would spare a TCP receiver its copy, but macOS has no such flag.
-const Discard = 0
-
 const (
 	newFlags  = 0
 	sysAccept = unix.SYS_ACCEPT
 )
-
-func loaded(string) bool { return false }
 
 // poll rounds down to milliseconds, which leaves the caller to spin the rest.
 func poll(events []Event, limit time.Duration) error {

@@ -6,12 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Discard would spare a TCP receiver its copy, but FreeBSD has no such flag.
-const Discard = 0
-
-// loaded leaves the answer to the socket option, which loads no module.
-func loaded(string) bool { return true }
-
 // Confine keeps the calling thread on the first of the CPUs that it may use.
 func Confine() error {
 	const levelWhich, whichThread, thisThread = 3, 1, ^uintptr(0)
