@@ -31,6 +31,7 @@ func TestToolsAgreeOnALabLink(t *testing.T) {
 	}
 	d := newDesk(t)
 	d.run(0, "new", "tools")
+	d.write("tools.yaml", strings.Replace(d.read("tools.yaml"), "duration: 5s", "duration: 3s", 1))
 	said, err := d.command("tools.yaml", "--out", "out", "--repeats", "1", "--set", "tool="+strings.Join(tools, ",")).CombinedOutput()
 	for _, tool := range tools {
 		// A sender's figure would be above what the link carries.

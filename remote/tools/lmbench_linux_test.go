@@ -25,10 +25,11 @@ func apart(t *testing.T, f measure.Flow) bool {
 	skip.Without(t, "unshare", "ip")
 	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--mount-proc", "--fork", "--kill-child", "sh", "-ec",
 		`mount -t tmpfs none /run; ip link set lo up; ip address add 192.0.2.1/32 dev lo; "$@"`,
-		"sh", os.Args[0], "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+		"sh", os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
 	cmd.Env = append(os.Environ(), mark+"=1")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, output)
+	output, err := cmd.CombinedOutput()
+	if t.Logf("%s", output); err != nil {
+		t.Error(err)
 	}
 	return false
 }
@@ -79,6 +80,7 @@ func TestLmbenchMeasuresAndLeavesNoServer(t *testing.T) {
 				startRPCBind(t)
 			}
 			outcome, err := runJob(t, jobOf(f), nil)
+			t.Log(outcome.Result.Values, err)
 			// On a busy machine, lat_rpc gives up after 25 ms, and lat_ctx may find
 			// more overhead than switch.
 			busy := err != nil && (strings.Contains(err.Error(), "RPC: Timed out") || strings.Contains(err.Error(), "lat_ctx printed no time"))
