@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"encoding/csv"
+	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -173,6 +174,12 @@ func write(t testing.TB, f *record.Folder) output {
 		}
 	}
 	lacks(t, text, "NaN", "Inf", "%!")
+	drawings, _ := fs.Glob(os.DirFS(out.dir), "figures/*.svg")
+	for _, name := range drawings {
+		if svg := out.file(name); strings.Contains(svg, "NaN") || strings.Contains(svg, "Inf") {
+			t.Errorf("%s has a point that is nowhere", name)
+		}
+	}
 	return out
 }
 

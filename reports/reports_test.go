@@ -118,6 +118,16 @@ func TestImportedHistogramsAndMissingLevels(t *testing.T) {
 	lacks(t, out.markdown(), "reproduce", "seed")
 }
 
+func TestManyCellsWithLongNames(t *testing.T) {
+	t.Parallel()
+	kernels := named("kernel", "6.1.0-18-cloud-amd64", "6.12.9+bpo-cloud-amd64", "Ядро λ é", "14.2-RELEASE-p3", strings.Repeat("W", 80))
+	out := write(t, folder(2, func(run *record.Run) { stream(run, 1e4*level(run, "hz")*wobble(run)) },
+		kernels, numeric("hz", "", 100, 1000, 10000), named("x", "a", "b", "c", "d", "e"), named("y", "a", "b")))
+	has(t, out.markdown(), "These are the first 60 of 150 rows; all are in summary.csv.", "Only some of the cells are shown.")
+	svg := out.file("figures/t-throughput.svg")
+	has(t, svg, ">6.12.9+bpo-cloud-amd64<", ">throughput (Mbit/s), log scale<", ">x = a, y = a<", ">x = e, y = b<")
+}
+
 func TestClaims(t *testing.T) {
 	t.Parallel()
 	on, off := design.Levels{"x": "3"}, design.Levels{"x": "1"}

@@ -2,6 +2,7 @@ package figure
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
@@ -30,18 +31,22 @@ type Tick struct {
 	Label string
 }
 
+func (a Axis) title() string {
+	if a.Log {
+		return clip(a.Label, 34) + ", log scale"
+	}
+	return clip(a.Label, 44)
+}
+
 func (a Axis) apply(to *plot.Axis, span extent) {
-	to.Label.Text, to.Label.Padding, to.Padding = clip(a.Label, 44), 4, 0
-	to.Label.TextStyle.Font, to.Tick.Label.Font = sans, sans
-	to.Tick.Label.Font.Size, to.Tick.Length = fontSize-1, 4
+	to.Tick.Label.Font, to.Tick.Length, to.Padding = lettering.Font, 4, 0
 	if a.Log {
 		to.Scale = plot.LogScale{}
-		to.Label.Text += ", log scale"
 	}
 	var ticks plot.ConstantTicks
 	if n := len(a.Ticks); n > 0 {
 		for _, t := range a.Ticks {
-			ticks = append(ticks, plot.Tick{Value: t.At, Label: clip(t.Label, 24)})
+			ticks = append(ticks, plot.Tick{Value: t.At, Label: clip(t.Label, 26)})
 		}
 		// Half a step to either side keeps marks off the frame.
 		first, last, gaps := a.Ticks[0].At, a.Ticks[n-1].At, float64(max(n-1, 1))
@@ -65,7 +70,11 @@ func (a Axis) apply(to *plot.Axis, span extent) {
 
 func (a Axis) roundNumbers(span extent) []float64 {
 	if a.Log {
-		return scale.LogSteps(span.low, span.high)
+		steps := scale.LogSteps(span.low, span.high)
+		first, last := steps[0], steps[len(steps)-1]
+		return slices.DeleteFunc(steps, func(at float64) bool { // over a wide range, powers of ten will do
+			return last > 200*first && at != first && at != last && math.Abs(math.Remainder(math.Log10(at), 1)) > 0.1
+		})
 	}
 	if a.Zero {
 		span.add(0)
@@ -76,9 +85,10 @@ func (a Axis) roundNumbers(span extent) []float64 {
 	return scale.Steps(span.low, span.high, 6)
 }
 
-// makeRoom keeps the labels of a horizontal axis apart: it slants them if
-// they do not fit side by side, and drops some if they still do not.
-func makeRoom(a *plot.Axis, length vg.Length) {
+// makeRoom keeps the labels of a horizontal axis apart: it stands them on end
+// if they do not fit side by side, and drops some if they still do not. It
+// gives the further height that they then need.
+func makeRoom(a *plot.Axis, length vg.Length) (height vg.Length) {
 	ticks, _ := a.Tick.Marker.(plot.ConstantTicks)
 	place := func(t plot.Tick) vg.Length { return vg.Length(a.Norm(t.Value)) * length }
 	crowded := false
@@ -87,14 +97,15 @@ func makeRoom(a *plot.Axis, length vg.Length) {
 		crowded = crowded || place(ticks[i])-place(ticks[i-1]) < need
 	}
 	if !crowded {
-		return
+		return 0
 	}
-	a.Tick.Label.Rotation, a.Tick.Label.XAlign, a.Tick.Label.YAlign = math.Pi/5, text.XRight, text.YTop
-	for i, last := 1, ticks[0]; i < len(ticks); i++ {
-		if place(ticks[i])-place(last) < 1.5*fontSize {
+	for i, last := 0, ticks[0]; i < len(ticks); i++ {
+		if i > 0 && place(ticks[i])-place(last) < 1.2*fontSize {
 			ticks[i].Label = ""
 		} else {
-			last = ticks[i]
+			last, height = ticks[i], max(height, a.Tick.Label.Width(ticks[i].Label)-fontSize)
 		}
 	}
+	a.Tick.Label.Rotation, a.Tick.Label.XAlign, a.Tick.Label.YAlign = math.Pi/2, text.XRight, text.YCenter
+	return height
 }

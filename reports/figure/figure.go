@@ -5,6 +5,7 @@ package figure
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -47,56 +48,76 @@ type Mark struct {
 }
 
 const (
-	margin   = 6 // points round the figure
-	fontSize = 10
+	margin    = 6 // points round the figure
+	fontSize  = 10
+	titleRoom = 15 // for an axis's title
 )
 
-// size is that of a paper's column, enlarged by a third, for a single plot,
-// and that of its whole width for several.
-func (f Figure) size() (width, height vg.Length, tiles draw.Tiles) {
-	tiles = draw.Tiles{Cols: 1, PadX: 12, PadY: 12, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: 2 * margin}
-	width, height = 4.6*vg.Inch, 2.9*vg.Inch
-	if n := len(f.Facets); n > 1 {
-		tiles.Cols, width, height = 3, 7*vg.Inch, 2.3*vg.Inch
-		if n == 2 || n == 4 {
-			tiles.Cols = 2
-		}
-	}
-	tiles.Rows = (len(f.Facets) + tiles.Cols - 1) / tiles.Cols
-	return width, height*vg.Length(tiles.Rows) + f.legend(width).height(), tiles
+// page is a figure laid out for drawing.
+type page struct {
+	width, height vg.Length
+	legend        legend
+	across, up    string // the axes' titles, which all plots share
+	tiles         draw.Tiles
+	plots         [][]*plot.Plot // by row; the last may end in nils
 }
 
-func (f Figure) draw(c draw.Canvas) {
-	width, _, tiles := f.size()
+// layOut makes a single plot a third wider than a paper's column, and several
+// as wide as its page.
+func (f Figure) layOut() page {
+	g := page{width: 4.6 * vg.Inch, across: f.X.title(), up: f.Y.title(),
+		tiles: draw.Tiles{Cols: 1, PadX: 12, PadY: 12, PadTop: margin, PadBottom: margin + titleRoom, PadLeft: margin + titleRoom, PadRight: 2 * margin}}
+	rowHeight, labels := 2.9*vg.Inch, vg.Length(0)
+	if n := len(f.Facets); n > 1 {
+		g.tiles.Cols, g.width, rowHeight = 3, 7*vg.Inch, 2.3*vg.Inch
+		if n == 2 || n == 4 {
+			g.tiles.Cols = 2
+		}
+	}
+	x, y := f.extents()
+	for facets := range slices.Chunk(f.Facets, g.tiles.Cols) {
+		row := make([]*plot.Plot, g.tiles.Cols)
+		for i, facet := range facets {
+			p := plot.New()
+			p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = clip(facet.Title, 100/g.tiles.Cols), sans, 4
+			f.X.apply(&p.X, x)
+			f.Y.apply(&p.Y, y)
+			labels = makeRoom(&p.X, g.width/vg.Length(g.tiles.Cols)-60)
+			grid := plotter.NewGrid()
+			grid.Vertical.Color, grid.Horizontal.Color = nil, faint
+			p.Add(grid, painter{facet})
+			row[i] = p
+		}
+		g.plots = append(g.plots, row)
+	}
+	g.tiles.Rows, g.legend = len(g.plots), f.legend(g.width)
+	g.height = (rowHeight+labels)*vg.Length(g.tiles.Rows) + g.legend.height()
+	return g
+}
+
+func (g page) draw(c draw.Canvas) {
 	c.SetColor(white)
 	c.Fill(c.Path())
-	key := f.legend(width)
-	key.draw(c)
-	c.Max.Y -= key.height()
-
-	x, y := f.extents()
-	plots := make([][]*plot.Plot, tiles.Rows)
-	for row := range plots {
-		plots[row] = make([]*plot.Plot, tiles.Cols)
-	}
-	for i, facet := range f.Facets {
-		p := plot.New()
-		p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = clip(facet.Title, 120/tiles.Cols), sans, 4
-		f.X.apply(&p.X, x)
-		f.Y.apply(&p.Y, y)
-		makeRoom(&p.X, width/vg.Length(tiles.Cols)-60)
-		if i%tiles.Cols > 0 {
-			p.Y.Label.Text = ""
+	g.legend.draw(c)
+	c.Max.Y -= g.legend.height()
+	x, y := nothing, nothing // the area of the data
+	for row, places := range plot.Align(g.plots, g.tiles, c) {
+		for column, place := range places {
+			if p := g.plots[row][column]; p != nil {
+				p.Draw(place)
+				data := p.DataCanvas(place)
+				x.add(data.Min.X.Points(), data.Max.X.Points())
+				y.add(data.Min.Y.Points(), data.Max.Y.Points())
+			}
 		}
-		grid := plotter.NewGrid()
-		grid.Vertical.Color, grid.Horizontal.Color = nil, faint
-		p.Add(grid, painter{facet})
-		plots[i/tiles.Cols][i%tiles.Cols] = p
 	}
-	places := plot.Align(plots, tiles, c)
-	for i := range f.Facets {
-		plots[i/tiles.Cols][i%tiles.Cols].Draw(places[i/tiles.Cols][i%tiles.Cols])
-	}
+	// A plot's own title for an axis would squeeze the data if it were long.
+	title := lettering
+	title.Font, title.XAlign = sans, draw.XCenter
+	c.FillText(title, vg.Point{X: vg.Length(x.low+x.high) / 2, Y: margin + fontSize/2}, g.across)
+	title.Rotation = math.Pi / 2
+	half := title.Width(g.up) / 2
+	c.FillText(title, vg.Point{X: margin + fontSize/2, Y: min(vg.Length(y.low+y.high)/2, c.Max.Y-half)}, g.up)
 }
 
 // extents is what the axes must span. An interval may stretch the vertical

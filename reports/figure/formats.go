@@ -17,9 +17,9 @@ import (
 
 // WriteSVG draws the figure as SVG.
 func (f Figure) WriteSVG(w io.Writer) error {
-	width, height, _ := f.size()
-	canvas := vgsvg.New(width, height)
-	f.draw(draw.New(canvas))
+	page := f.layOut()
+	canvas := vgsvg.New(page.width, page.height)
+	page.draw(draw.New(canvas))
 	var svg bytes.Buffer
 	if _, err := canvas.WriteTo(&svg); err != nil {
 		return err
@@ -40,9 +40,9 @@ func init() {
 
 // WritePDF draws the figure as PDF.
 func (f Figure) WritePDF(w io.Writer) error {
-	width, height, _ := f.size()
-	canvas := vgpdf.New(width, height)
-	f.draw(draw.New(outlined{canvas}))
+	page := f.layOut()
+	canvas := vgpdf.New(page.width, page.height)
+	page.draw(draw.New(outlined{canvas}))
 	_, err := canvas.WriteTo(w)
 	return err
 }

@@ -169,21 +169,18 @@ func Steps(low, high float64, n int) []float64 {
 }
 
 // LogSteps is [Steps] for a logarithmic scale of positive numbers: 1, 2, 5, 10
-// and so on, or only powers of ten over a wide range.
+// and so on.
 func LogSteps(low, high float64) []float64 {
-	times := []float64{1, 2, 5}
-	if high > 200*low {
-		times = times[:1]
-	}
 	var steps []float64
 	for power := magnitude(low); ; power++ {
-		for _, t := range times {
-			step := t * math.Pow10(power)
-			if step <= low*(1+1e-9) {
-				steps = steps[:0]
-			}
-			if steps = append(steps, step); len(steps) > 1 && step >= high*(1-1e-9) {
-				return steps
+		for _, times := range []float64{1, 2, 5} {
+			switch step := times * math.Pow10(power); {
+			case step <= low*(1+1e-9):
+				steps = []float64{step}
+			case step >= high*(1-1e-9):
+				return append(steps, step)
+			default:
+				steps = append(steps, step)
 			}
 		}
 	}

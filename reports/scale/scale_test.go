@@ -70,11 +70,11 @@ func TestEstimate(t *testing.T) {
 
 func TestSteps(t *testing.T) {
 	for want, steps := range map[string][]float64{
-		"0 200 400 600":           Steps(0, 552, 5),
-		"−0.1 0 0.1 0.2 0.3":      Steps(-0.05, 0.3, 5),
-		"20 50 100 200 500 1000":  LogSteps(37, 552),
-		"0.1 1 10 100 1000 10000": LogSteps(0.5, 9000),
-		"100 200":                 LogSteps(100, 100),
+		"0 200 400 600":          Steps(0, 552, 5),
+		"−0.1 0 0.1 0.2 0.3":     Steps(-0.05, 0.3, 5),
+		"20 50 100 200 500 1000": LogSteps(37, 552),
+		"0.5 1 2 5 10":           LogSteps(0.5, 9),
+		"100 200":                LogSteps(100, 100),
 	} {
 		var texts []string
 		for _, step := range steps {
