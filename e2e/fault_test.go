@@ -83,8 +83,12 @@ var faults = []fault{
 		m.restoresItself(m.hosts...)
 		m.exits(-1)
 	}},
-	{"killed agent", func(m *mishap) { killAgent(m.victim) }, func(m *mishap) { m.exits(0) }},
-	{"killed agent and controller", func(m *mishap) { killAgent(m.victim); m.signal(syscall.SIGKILL) }, func(m *mishap) {
+	{"SIGTERM of an agent", func(m *mishap) {
+		signalAgent(m.victim, syscall.SIGTERM)
+		m.restoresItself(m.victim)
+	}, func(m *mishap) { m.exits(0) }},
+	{"killed agent", func(m *mishap) { signalAgent(m.victim, os.Kill) }, func(m *mishap) { m.exits(0) }},
+	{"killed agent and controller", func(m *mishap) { signalAgent(m.victim, os.Kill); m.signal(syscall.SIGKILL) }, func(m *mishap) {
 		m.idle(m.hosts...)
 		m.run(0, "restore", "spec.yaml", "--hosts", "hosts.yaml", "--ssh-config", m.rig.Config)
 		m.exits(-1)
@@ -294,11 +298,11 @@ func sameConfiguration(t testing.TB, h *rig.Host, found string) {
 	}
 }
 
-// killAgent kills the agent alone, and not the sudo or the workers round it.
-func killAgent(h *rig.Host) {
+// signalAgent signals the agent alone, and not the sudo or the workers round it.
+func signalAgent(h *rig.Host, sig os.Signal) {
 	for _, p := range h.Processes() {
 		if len(p.Args) == 2 && p.Args[1] == "__agent" {
-			p.Signal(os.Kill)
+			p.Signal(sig)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func (s *site) hold(server string) (kill func(...*rig.Host)) {
 	kill = func(agents ...*rig.Host) {
 		_ = cmd.Process.Signal(syscall.SIGSTOP) // or it would start them again
 		for _, h := range agents {
-			killAgent(h)
+			signalAgent(h, os.Kill)
 		}
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()

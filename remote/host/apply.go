@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"runexp/remote/host/system"
@@ -69,6 +70,9 @@ func (h *Host) save(steps []step) (map[system.Knob]string, error) {
 		var entries []*entry
 		for _, knob := range slices.Concat(s.Side, []system.Knob{s.Knob}) {
 			value, err := h.sys.Read(knob)
+			if knob != s.Knob && errors.Is(err, fs.ErrNotExist) { // interfaces come and go with containers
+				continue
+			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", knob, err)
 			}
