@@ -195,13 +195,16 @@ func TestLmbenchsRPCServerEndsWithAKilledController(t *testing.T) {
 	server.Run("mkdir /run/rpcbind; rpcbind </dev/null >/dev/null 2>&1")
 	registered := func() bool { return strings.Contains(server.Run("rpcinfo -p || true"), "404040") }
 	d.write("s.yaml", hosts+"tests: {rpc: {type: rr, tool: lmbench, protocol: rpc-tcp, flows: {late: {start: 10min}}}}")
+	d.run(0, "check", "s.yaml", "--ssh-config", d.rig.Config) // which may take long to build the agent
 	cmd := d.command("s.yaml", "--ssh-config", d.rig.Config)
+	cmd.Stderr = t.Output()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	rig.Eventually(t, "a registered server", registered)
-	_ = cmd.Process.Kill()
-	_ = cmd.Wait()
+	func() {
+		defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+		rig.Eventually(t, "a registered server", registered)
+	}()
 	rig.Eventually(t, "rpcbind alone", func() bool { return len(server.Processes()) == 1 })
 	if registered() {
 		t.Error("the server's registration was left behind")
