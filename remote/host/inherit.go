@@ -117,6 +117,9 @@ func (h *Host) recover(name string, uid int) (*journal, []testbed.Change, error)
 	if err != nil {
 		return nil, nil, err
 	}
+	// A setup that is still running could undo the teardown's work. Whatever
+	// outlives this is reported below.
+	h.endGroups(j, &outcome{})
 	undone, err := h.undo(j)
 	if err != nil {
 		return nil, undone, errors.Join(err, j.close())

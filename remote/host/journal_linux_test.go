@@ -209,6 +209,7 @@ func TestTrackedGroupsAreEnded(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	h := s.claim()
+	apply(t, h, testbed.Settings{}, "clean up")
 	stubborn, stubbornEnded := s.startGroup("trap '' TERM; sleep 60 & echo; wait")
 	leaderless, leaderlessEnded := s.startGroup("sleep 60 & echo")
 	must(t, errors.Join(h.Track(stubborn.Process.Pid), h.Track(leaderless.Process.Pid), leaderless.Wait()))
@@ -224,6 +225,13 @@ func TestTrackedGroupsAreEnded(t *testing.T) {
 
 	die(t, h)
 	wantEqual(t, []bool{stubbornEnded(), leaderlessEnded()}, []bool{false, false})
-	must(t, s.claim().Release())
-	wantEqual(t, []bool{stubbornEnded(), leaderlessEnded(), strangerEnded()}, []bool{true, true, false})
+	var atTeardown []bool
+	h, _, err = Claim(s, testbed.Claim{}, func(testbed.Shell) error {
+		atTeardown = []bool{stubbornEnded(), leaderlessEnded()}
+		return nil
+	})
+	must(t, err)
+	must(t, h.Release())
+	wantEqual(t, atTeardown, []bool{true, true})
+	wantEqual(t, strangerEnded(), false)
 }
