@@ -110,7 +110,7 @@ func (x *examiner) runs(ids []int) string {
 	switch n := len(ids); {
 	case n == 1:
 		return "run " + names[0]
-	case n == len(x.t.Runs):
+	case n > 2 && n == len(x.t.Runs):
 		return "all " + words.Count(n, "run")
 	case n <= mostNamed:
 		return "runs " + words.List(names, "and")
