@@ -180,6 +180,9 @@ func TestNoProcessIsLeft(t *testing.T) {
 		}
 		if killed {
 			_ = syscall.Kill(warden, syscall.SIGKILL)
+			if _, err := b.Agent("server"); !errors.Is(err, lab.ErrKilled) {
+				t.Errorf("a killed lab makes a host with %v", err)
+			}
 		}
 		if err := b.Close(); (err != nil) != killed {
 			t.Errorf("killed %v, yet Close gives %v", killed, err)

@@ -14,6 +14,9 @@ import (
 	"runexp/remote/tail"
 )
 
+// ErrKilled says that the whole lab is gone, so that trying again is of no use.
+var ErrKilled = errors.New("the lab was killed")
+
 // ready is the first byte that a link or a host writes, once it is set up.
 const ready = "\n"
 
@@ -93,7 +96,7 @@ func (p *process) watch() {
 	// A process that has said why it failed needs no "exit status 1".
 	switch words := strings.TrimSuffix(said.String(), " exit status 1"); {
 	case words == "":
-		p.err = errors.New("the lab was killed")
+		p.err = ErrKilled
 	case !strings.HasSuffix(words, cleanExit):
 		p.err = errors.New(words)
 	}
