@@ -17,7 +17,7 @@ type booted struct {
 	changes  []testbed.Change  // the present boot's settings, as read back
 	rebooted bool              // this fleet has taken it off its normal system
 	wrong    error             // the present boot is not the one asked for, so its runs fail
-	missing  error             // it did not come back from a reboot
+	missing  bool              // it did not come back from a reboot
 }
 
 // settle claims a host at first contact, and sees out a reboot that an earlier
@@ -167,15 +167,15 @@ func (m *machine) awaitBoot(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return err
 	}
-	m.missing = testbed.OffNormal(fmt.Sprintf("it was told to reboot, into %s for one boot only, and has not come back: %v; "+
+	m.missing = true
+	return testbed.OffNormal(fmt.Sprintf("it was told to reboot, into %s for one boot only, and has not come back: %v; "+
 		"a power cycle boots its normal system, and reboot_timeout sets the wait", describe(was.Running), err))
-	return m.missing
 }
 
 // bootNormal brings the host back to its normal system from wherever it stands.
 func (m *machine) bootNormal(ctx context.Context) error {
-	if m.missing != nil {
-		return m.missing
+	if m.missing {
+		return nil // the call that waited for it has said so
 	}
 	err := m.regain(ctx)
 	if err == nil && !m.state.Running.Normal() {

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"runexp/engine/record"
@@ -27,8 +26,11 @@ func (a *app) reportCommand() *cobra.Command {
 	}
 }
 
-// tally is what went wrong in an experiment.
-type tally struct{ failed, runs, missed int }
+// tally is what went wrong in an experiment, and what mending that would take.
+type tally struct {
+	failed, runs, missed int
+	reboots              bool
+}
 
 func (t tally) verdict() error {
 	var problems []error
@@ -57,6 +59,7 @@ func (a *app) publish(dir string) (t tally, err error) {
 		return t, err
 	}
 	t.runs, t.missed = len(folder.Runs), report.ClaimsMissed()
+	t.reboots = folder.Manifest.Design.Boots > 0
 	for _, run := range folder.Runs {
 		if run.Status != record.OK {
 			t.failed++
@@ -68,6 +71,3 @@ func (a *app) publish(dir string) (t tally, err error) {
 	_, err = fmt.Fprintf(a.out, "\nReport: %s\n", filepath.Join(dir, reports.MarkdownFile))
 	return t, err
 }
-
-// quote makes a path fit to paste into a shell.
-func quote(path string) string { return shellescape.Quote(path) }

@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"runexp/engine"
@@ -49,7 +49,11 @@ func (a *app) conclude(dir string, stopped error) error {
 	a.holdsHosts.Store(false)
 	made, err := a.publish(dir)
 	if stopped != nil || made.failed > 0 {
-		a.console.Say(fmt.Sprintf("To make the missing and failed runs: runexp resume %s", quote(dir)))
+		var flag string
+		if made.reboots {
+			flag = " --allow-reboot"
+		}
+		a.console.Say("To make the missing and failed runs: runexp resume " + shellescape.Quote(dir) + flag)
 	}
 	if err = errors.Join(stopped, err, made.verdict()); err != nil {
 		return failure{err}

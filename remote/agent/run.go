@@ -50,6 +50,7 @@ func (a *agent) prepare(ctx context.Context, p wire.Preparation) (done wire.Prep
 		a.run.setups = append(a.run.setups, w)
 		output, err := w.Shell(ctx, setup)
 		if done.Output = append(done.Output, output...); err != nil {
+			w.Stop() // or what it started could undo the teardown's work
 			return done, fmt.Errorf("setup: %w", err)
 		}
 	}
