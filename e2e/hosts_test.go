@@ -278,3 +278,32 @@ repeats: 3
 	d.run(0, "spec.yaml", "--out", "out")
 	within(t, "round trips", d.median("out", "latency_min")/0.2, 2, 2.9)
 }
+
+// The setup's child waits for the teardown, and would then make its change.
+func TestBrokenOffSetupEndsBeforeItsTeardown(t *testing.T) {
+	t.Parallel()
+	needLab(t)
+	d := newDesk(t)
+	d.write("spec.yaml", fmt.Sprintf(`
+hosts:
+  client:
+    setup: cd '%s'; (touch begun; until test -e torn; do sleep 0.01; done; touch changed); true
+    teardown: cd '%[1]s'; touch torn; sleep 1
+  server:
+tests: {echo: {type: rr}}
+`, d.dir))
+	exists := func(name string) bool {
+		_, err := os.Stat(d.path(name))
+		return err == nil
+	}
+	cmd := d.command("spec.yaml")
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	rig.Eventually(t, "the setup to begin", func() bool { return exists("begun") })
+	_ = cmd.Process.Signal(os.Interrupt)
+	_ = cmd.Wait()
+	if !exists("torn") || exists("changed") {
+		t.Errorf("torn down: %v; changed afterwards: %v", exists("torn"), exists("changed"))
+	}
+}
