@@ -43,14 +43,13 @@ func (c *Client) hear() {
 }
 
 func (c *Client) read(stream io.Reader) {
-	decoder := json.NewDecoder(stream)
+	decoder := json.NewDecoder(listener{stream, c.hear})
 	for {
 		var m message
 		if err := decoder.Decode(&m); err != nil {
 			c.lose(fmt.Errorf("%w: %w", ErrLost, err))
 			return
 		}
-		c.hear()
 		if m.ID != 0 && int64(m.ID) == c.lastID.Load() {
 			c.replies <- m
 		}
@@ -108,6 +107,10 @@ func (c *Client) OnLost(f func(error)) (stop func() bool) {
 	return context.AfterFunc(c.life, func() { f(context.Cause(c.life)) })
 }
 
+// slowestLink is the rate, in bytes a second, at which a question is given time
+// to travel.
+const slowestLink = 100_000
+
 // Call asks one question. The answer counts even beside an error. No reply
 // within the limit ends the client; a cancelled ctx only abandons the call.
 func (op Op[Q, A]) Call(ctx context.Context, c *Client, limit time.Duration, question Q) (A, error) {
@@ -116,6 +119,7 @@ func (op Op[Q, A]) Call(ctx context.Context, c *Client, limit time.Duration, que
 	if err != nil {
 		return answer, err
 	}
+	limit += time.Duration(len(body)/slowestLink) * time.Second
 	reply, err := c.exchange(ctx, limit, message{Op: string(op), Body: body})
 	if err != nil {
 		return answer, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
 
 // Handlers maps each kind of call to what serves it.
@@ -26,7 +27,7 @@ func (op Op[Q, A]) Handle(h Handlers, serve func(context.Context, Q) (A, error))
 
 // Serve answers calls until the input or ctx ends, and the call in progress has
 // returned. It never waits on the output, which may be a dead link. It calls
-// heard, from another goroutine, for each message that arrives.
+// heard, from another goroutine, whenever input arrives.
 func (h Handlers) Serve(ctx context.Context, in io.Reader, out io.Writer, heard func()) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -46,6 +47,15 @@ func (h Handlers) Serve(ctx context.Context, in io.Reader, out io.Writer, heard 
 		}
 	}()
 
+	var echoed time.Time
+	in = listener{in, func() {
+		heard()
+		if time.Since(echoed) >= time.Second/2 && len(replies) == 0 {
+			echoed = time.Now()
+			replies <- message{}
+		}
+	}}
+
 	calls := make(chan func() message, 16)
 	go func() {
 		defer stop()
@@ -56,14 +66,11 @@ func (h Handlers) Serve(ctx context.Context, in io.Reader, out io.Writer, heard 
 				cancel()
 				return
 			}
-			heard()
 			if m.ID != 0 {
 				cancel()
 				var call context.Context
 				call, cancel = context.WithCancel(ctx)
 				calls <- func() message { return h.answer(call, m) }
-			} else if len(replies) == 0 {
-				replies <- m
 			}
 		}
 	}()

@@ -9,6 +9,7 @@ package wire
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"time"
 
 	"runexp/remote/testbed"
@@ -30,6 +31,21 @@ type message struct {
 	Op    string          `json:"op,omitempty"`
 	Body  json.RawMessage `json:"body,omitempty"`
 	Fault *fault          `json:"fault,omitempty"`
+}
+
+// listener calls heard whenever bytes arrive. A long message holds heartbeats up
+// for as long as it takes to send, so its parts must stand in for them.
+type listener struct {
+	io.Reader
+	heard func()
+}
+
+func (l listener) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if n > 0 {
+		l.heard()
+	}
+	return n, err
 }
 
 // ErrNeedsRoot marks a failure that an agent running as root would not have.

@@ -80,6 +80,40 @@ func TestHeartbeatsOutlastALongCall(t *testing.T) {
 	})
 }
 
+// slowLink carries 1 Mbit/s each way.
+type slowLink struct{ net.Conn }
+
+func (l slowLink) Read(p []byte) (int, error) {
+	n, err := l.Conn.Read(p[:min(len(p), 32<<10)])
+	time.Sleep(time.Duration(n) * 8 * time.Microsecond)
+	return n, err
+}
+
+func TestALongMessageIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const mirror Op[[]byte, []byte] = "mirror"
+		near, far := net.Pipe()
+		defer func() { _ = near.Close() }()
+		h := Handlers{}
+		mirror.Handle(h, func(_ context.Context, data []byte) ([]byte, error) { return data, nil })
+		last := time.Now()
+		go h.Serve(t.Context(), slowLink{far}, far, func() {
+			if time.Since(last) >= Silence {
+				t.Errorf("the server heard nothing for %v", time.Since(last))
+			}
+			last = time.Now()
+		})
+		c := NewClient(slowLink{near})
+		go c.Beat()
+		const size = 3 << 20 // 34 s each way
+		if answer, err := mirror.Call(t.Context(), c, time.Minute, make([]byte, size)); len(answer) != size || err != nil {
+			t.Errorf("got %d bytes, %v", len(answer), err)
+		}
+		_ = near.Close()
+		time.Sleep(time.Minute)
+	})
+}
+
 func TestSilenceLosesTheConnectionUnlessPatient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, _ := net.Pipe() // nobody reads or writes the far end
