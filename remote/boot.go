@@ -107,10 +107,8 @@ func (m *machine) mayReboot() error {
 	if here {
 		return errors.New("boot settings take a reboot, and runexp never reboots the machine that it runs on, or a lab host: name another with `ssh`")
 	}
-	for _, other := range m.fleet.machines {
-		if other != m && other.identity.Boot == m.identity.Boot {
-			return fmt.Errorf("boot settings take a reboot, and %s runs on the same kernel", other)
-		}
+	if m.neighbour != nil {
+		return fmt.Errorf("boot settings take a reboot, and %s runs on the same kernel", m.neighbour)
 	}
 	return nil
 }

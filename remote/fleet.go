@@ -127,6 +127,9 @@ func (f *Fleet) shareMachines() (err error) {
 		r.site.dialled = m.dialled
 		i := slices.IndexFunc(kept, func(k *machine) bool { return m.client != nil && k.identity == m.identity })
 		if i < 0 {
+			if k := slices.IndexFunc(kept, func(k *machine) bool { return k.identity.Boot == m.identity.Boot }); k >= 0 {
+				m.neighbour, kept[k].neighbour = kept[k], m
+			}
 			kept = append(kept, m)
 			continue
 		}

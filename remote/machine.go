@@ -28,6 +28,8 @@ type machine struct {
 	fleet *Fleet
 	roles []string
 	dest  string
+	// neighbour is another machine of the fleet on the same kernel, if any.
+	neighbour *machine
 
 	conn    *sshconn.Conn
 	stream  io.Closer
@@ -37,6 +39,7 @@ type machine struct {
 	secrets []string
 
 	identity testbed.Identity
+	hostname string
 	login    wire.Login
 	facts    testbed.Facts
 	traffic  testbed.Traffic  // the first that the experiment has for it
@@ -140,7 +143,7 @@ func (m *machine) greet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.identity, m.login = greeting.Identity, greeting.Login
+	m.identity, m.hostname, m.login = greeting.Identity, greeting.Hostname, greeting.Login
 	m.secrets = append(m.secrets, greeting.Hostname)
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 var (
 	// Candidates only: netip has the last word.
-	addressLike = regexp.MustCompile(`[0-9]+(?:\.[0-9]+){3}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*[0-9A-Fa-f]`)
-	pathLike    = regexp.MustCompile(`(^|[\s"'(=])(/[^\s"':/]+)((?:/[^\s"':/]+)*)(/[^\s"':/]+)`)
+	addressLike = regexp.MustCompile(`[0-9]+(?:\.[0-9]+){3}|(?:\b[0-9A-Fa-f]{1,4}|:)(?::[0-9A-Fa-f]*)*:(?:[0-9]+(?:\.[0-9]+){3}|[0-9A-Fa-f]+)`)
+	pathLike    = regexp.MustCompile(`(^|[^\pL\pN_.])(/[^\s"':,/]+)((?:/[^\s"':,/]+)*)(/[^\s"':,/]+)`)
 	systemDirs  = []string{"/bin", "/boot", "/dev", "/etc", "/proc", "/sbin", "/sys"}
 )
 
@@ -41,10 +41,18 @@ func (f *Fleet) Scrub(text string) string {
 		for _, secret := range append([]string{r.SSH, r.Address}, role.secrets...) {
 			hide(secret, r.Name)
 		}
+		hide(shortName(role.hostname), r.Name)
 	}
 	own, _ := os.Hostname()
 	hide(own, "controller")
+	hide(shortName(own), "controller")
 	return scrub(text, standIns)
+}
+
+// shortName is a host's name without its domain, as `hostname -s` prints it.
+func shortName(host string) string {
+	short, _, _ := strings.Cut(host, ".")
+	return short
 }
 
 func scrub(text string, standIns map[string]string) string {
