@@ -75,10 +75,11 @@ func recall(f *record.Folder, o Options) (*experiment, error) {
 		return nil, err
 	}
 	recorded := filepath.Join(f.Dir, record.SpecFile)
-	if now, err := os.ReadFile(private.SpecPath); err == nil && !bytes.Equal(now, text) {
+	if changed(private.SpecPath, text) {
 		return nil, fmt.Errorf("the spec has changed since the experiment began: run %s afresh, or copy %s over it to go on as before", private.SpecPath, recorded)
 	}
-	read := spec.Options{Overrides: m.Overrides, HostsName: "--hosts", Destinations: private.Destinations}
+	// The folder may be a reproduction, whose spec has lost its destinations.
+	read := spec.Options{Overrides: m.Overrides, HostsName: "--hosts", Destinations: private.Destinations, Unplaced: true}
 	read.Hosts = private.HostsFile
 	s, err := spec.Read(recorded, text, read)
 	if err != nil {
@@ -94,6 +95,16 @@ func recall(f *record.Folder, o Options) (*experiment, error) {
 		e.note(fmt.Sprintf("the experiment was begun by runexp %s and resumed by runexp %s", m.Version, o.Version))
 	}
 	return e, e.readFiles(filepath.Join(f.Dir, record.FilesDir))
+}
+
+// changed reports whether a file now holds another text. A spec that came
+// through a pipe, as /dev/stdin, cannot be read again.
+func changed(name string, text []byte) bool {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	now, err := os.ReadFile(name)
+	return err == nil && !bytes.Equal(now, text)
 }
 
 // sameAs refuses to mix runs from different kernels, or from different plans.

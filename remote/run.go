@@ -72,6 +72,9 @@ func (f *Fleet) Run(ctx context.Context, t Trial) (Outcome, error) {
 		*r.outcome.Link, linkErr = f.lab.End()
 	}
 	slipped := f.each(func(m *machine) error { return r.finish(context.WithoutCancel(ctx), m) })
+	if ctx.Err() != nil && slipped != nil && !unrestored(slipped) {
+		f.options.Say(slipped.Error()) // such as a failed teardown, of which no record will tell
+	}
 	if failure == nil || !errors.Is(slipped, wire.ErrLost) {
 		failure = errors.Join(failure, slipped, linkErr)
 	}
