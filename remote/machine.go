@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"runexp/remote/deploy"
+	"runexp/remote/lab"
 	"runexp/remote/sshconn"
 	"runexp/remote/testbed"
 	"runexp/remote/wire"
@@ -190,7 +191,7 @@ func (m *machine) reconnect(ctx context.Context) error {
 
 // hopeless reports whether trying again would meet the same error.
 func hopeless(err error) bool {
-	return unrestored(err) || errors.Is(err, sshconn.ErrRefused) || errors.Is(err, deploy.ErrNoRoot)
+	return unrestored(err) || errors.Is(err, sshconn.ErrRefused) || errors.Is(err, deploy.ErrNoRoot) || errors.Is(err, lab.ErrKilled)
 }
 
 func unrestored(err error) bool {
