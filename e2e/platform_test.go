@@ -58,7 +58,7 @@ func TestHostOfAnotherArchitecture(t *testing.T) {
 
 	// The agents are now kept, so Go is not needed again.
 	again := d.command(d.asLogin(rig.Root, "again")...)
-	again.Env = append(cmd.Env, pathWithoutGo(t))
+	again.Env = append(cmd.Environ(), pathWithoutGo(t))
 	d.exec(0, again)
 }
 

@@ -127,8 +127,8 @@ func (e *experiment) createFolder(r Request) (*record.Writer, error) {
 }
 
 func absolute(name string) (string, error) {
-	if name == "" {
-		return "", nil
+	if name == "" || name == "none" { // the second is ssh's word for no configuration
+		return name, nil
 	}
 	return filepath.Abs(name)
 }

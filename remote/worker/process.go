@@ -13,6 +13,7 @@ import (
 
 	"runexp/remote/measure"
 	"runexp/remote/self"
+	"runexp/remote/tail"
 	"runexp/remote/testbed"
 	"runexp/remote/wire"
 )
@@ -29,7 +30,7 @@ type Process struct {
 	end     wire.Placement
 	done    bool // the end has finished cleanly
 
-	stderr tail
+	stderr tail.Buffer
 	exited chan struct{}
 	status error // set before exited closes
 }
@@ -37,7 +38,7 @@ type Process struct {
 // Start starts a worker: for built-in tests as the agent's own user, or, given
 // a login, for other programs as that login.
 func Start(login *wire.Login) (*Process, error) {
-	p := &Process{outside: login != nil, exited: make(chan struct{})}
+	p := &Process{outside: login != nil, stderr: tail.Buffer{Limit: 64 << 10}, exited: make(chan struct{})}
 	cmd := self.Command(self.Worker)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Stderr, cmd.WaitDelay = &p.stderr, 10*time.Millisecond
@@ -143,7 +144,7 @@ func call[Q, A any](ctx context.Context, p *Process, op wire.Op[Q, A], limit tim
 	}
 	select {
 	case <-p.exited:
-		first, _, _ := bytes.Cut(p.stderr.bytes(), []byte("\n"))
+		first, _, _ := bytes.Cut(p.stderr.Bytes(), []byte("\n"))
 		return answer, fmt.Errorf("its process ended early (%w) %.300s", p.status, first)
 	case <-time.After(grace):
 		return answer, fmt.Errorf("its process did not %s within %v", op, limit.Round(time.Second))

@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"runexp/remote/tail"
 	"runexp/remote/testbed"
 	"runexp/remote/wire"
 )
@@ -27,7 +27,7 @@ func shell(ctx context.Context, s testbed.Shell) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var output tail
+	output := tail.Buffer{Limit: 64 << 10}
 	drained := make(chan struct{})
 	go func() {
 		_, _ = io.Copy(&output, reader)
@@ -44,32 +44,13 @@ func shell(ctx context.Context, s testbed.Shell) ([]byte, error) {
 	if ctx.Err() != nil {
 		err = fmt.Errorf("not done within %v", wire.ShellLimit)
 	}
-	return output.bytes(), output.explain(err)
-}
-
-// tail keeps the last 64 KiB written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-64<<10):]
-	return len(p), nil
-}
-
-func (t *tail) bytes() []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return bytes.Clone(t.data)
+	text := output.Bytes()
+	return text, explain(err, text)
 }
 
 // explain adds the last line of the output to err, if there is either.
-func (t *tail) explain(err error) error {
-	text := bytes.TrimSpace(t.bytes())
+func explain(err error, output []byte) error {
+	text := bytes.TrimSpace(output)
 	if err == nil || len(text) == 0 {
 		return err
 	}
