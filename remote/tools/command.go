@@ -89,6 +89,12 @@ func driveCommand(ctx context.Context, job measure.Job) (measure.Outcome, error)
 	return outcome, nil
 }
 
+// What shows that a number goes on beyond a group, as in 1,250, 2e-05 and -3.
+var (
+	numberBefore = regexp.MustCompile(`(\d[\d.,]*([eE][-+]?)?|(^|[\s=:(])-)$`)
+	numberAfter  = regexp.MustCompile(`^(([.,]|[eE][-+]?)?\d+)+`)
+)
+
 // extract takes the pattern's last match in the standard output, or else in
 // the standard error. Progress reports come before a total.
 func extract(pattern measure.Pattern, p *process) (float64, error) {
@@ -97,15 +103,28 @@ func extract(pattern measure.Pattern, p *process) (float64, error) {
 		return 0, err
 	}
 	for _, stream := range []*capped{&p.stdout, &p.stderr} {
-		matches := expression.FindAllStringSubmatch(strings.ReplaceAll(string(stream.bytes()), "\r\n", "\n"), -1)
+		output := strings.ReplaceAll(string(stream.bytes()), "\r\n", "\n")
+		matches := expression.FindAllStringSubmatchIndex(output, -1)
 		if matches == nil {
 			continue
 		}
 		last := matches[len(matches)-1]
-		text := strings.TrimSpace(last[len(last)-1])
+		from, to := max(last[len(last)-2], 0), max(last[len(last)-1], 0) // -1 if the group took no part
+		text := strings.TrimSpace(output[from:to])
 		v, err := strconv.ParseFloat(text, 64)
 		if v *= pattern.Scale; err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
 			return 0, fmt.Errorf("the pattern's group holds %.40q, which is not a plain number", text)
+		}
+		// What the pattern matches beside its group, its author has accounted for.
+		var before, after string
+		if from == last[0] && output[from] == text[0] {
+			before = numberBefore.FindString(output[:from])
+		}
+		if to == last[1] && output[to-1] == text[len(text)-1] {
+			after = numberAfter.FindString(output[to:])
+		}
+		if before+after != "" {
+			return 0, fmt.Errorf("the pattern's group holds %.40q, which is only part of %.40q: make the group take the whole number, or match what separates it from the rest", text, strings.TrimLeft(before, " \t\n=:(")+text+after)
 		}
 		return v, nil
 	}

@@ -49,6 +49,30 @@ func TestCommandMetrics(t *testing.T) {
 	}
 }
 
+func TestAPatternThatCutsANumberFailsTheRun(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct{ output, pattern, whole string }{
+		{"took 1,250 ms", `took ([\d.]+)`, "1,250"},
+		{"took 1,250 ms", `([\d.]+) ms`, "1,250"},
+		{"took 1.2e-05 ms", `took ([\d.]+)`, "1.2e-05"},
+		{"took 1.2e-05 ms", `([\d.]+) ms`, "1.2e-05"},
+		{"took 2.5 ms", `took (\d+)`, "2.5"},
+		{"took 2.5 ms", `(\d+) ms`, "2.5"},
+		{"took -250 ms", `(\d+) ms`, "-250"},
+		{"7,250,9", `,(\d+),`, ""},
+		{"took 250, then 9.", `took (\d+)`, ""},
+		{"took 9-250 ms", `(\d+) ms`, ""},
+		{"1 250 9", `\b(\s\d{3}\s)`, ""},
+	} {
+		outcome, err := runJob(t, command("echo "+test.output, test.pattern), nil)
+		if test.whole != "" {
+			wantError(t, err, `only part of "`+test.whole+`"`)
+		} else if got := outcome.Result.Values["took"]; err != nil || got != 0.25 {
+			t.Errorf("%s in %s: got %v, %v", test.pattern, test.output, got, err)
+		}
+	}
+}
+
 func TestCommandGetsItsFilesAndValuesAsData(t *testing.T) {
 	t.Parallel()
 	job := command(`./bin/show "$label"; pwd >&2`, "")
