@@ -173,6 +173,10 @@ func TestSet(t *testing.T) {
 		}
 	}
 
+	must(t, save(t, two), "window=auto,64k", "rate=1M").expect(t,
+		"tcp_stream window=auto rate=1000000 #1 1e+06 sender_side",
+		"tcp_stream window=65536 rate=1000000 #1 2e+06 sender_side")
+
 	files := save(t, two+iperf(far, "-w 1M", 3, 3)+iperf(far, "-w 1M", 4, 4))
 	for set, want := range map[string]string{
 		"x":          "expected FACTOR=A,B",

@@ -25,7 +25,7 @@ func (im *importer) label(set string) error {
 	if slices.ContainsFunc(im.design.Factors, func(f design.Factor) bool { return f.Name == name }) {
 		return fmt.Errorf("%s is already a factor: choose another name", name)
 	}
-	levels, unit, err := parseLevels(list)
+	levels, unit, err := parseLevels(name, list)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,9 @@ func (im *importer) label(set string) error {
 	return err
 }
 
-// parseLevels reads a list. Its levels are numbers if all are of one kind.
-func parseLevels(list string) (levels []design.Level, unit measure.Unit, err error) {
+// parseLevels reads a factor's list. Its levels are numbers if all are of one
+// kind. One named after a setting, such as window, has that setting's unit.
+func parseLevels(name, list string) (levels []design.Level, unit measure.Unit, err error) {
 	var numbers []design.Level
 	for i, text := range strings.Split(list, ",") {
 		if text = strings.TrimSpace(text); text == "" || text != spec.Visible(text) {
@@ -61,10 +62,28 @@ func parseLevels(list string) (levels []design.Level, unit measure.Unit, err err
 			numbers, unit = append(numbers, numeric(v, u)), u
 		}
 	}
+	if i := slices.IndexFunc(settings, func(s setting) bool { return s.name == name && s.unit != "" }); i >= 0 {
+		if quantities, ok := inUnit(levels, settings[i]); ok {
+			return quantities, settings[i].unit, nil
+		}
+	}
 	if len(numbers) == len(levels) {
 		return numbers, unit, nil
 	}
 	return levels, "", nil
+}
+
+// inUnit spells levels as those of a setting, if all can be.
+func inUnit(levels []design.Level, s setting) ([]design.Level, bool) {
+	levels = slices.Clone(levels)
+	for i, l := range levels {
+		if v, err := measure.Parse(l.Text, s.unit); err == nil {
+			levels[i] = numeric(v, s.unit)
+		} else if l.Text != s.unset {
+			return nil, false
+		}
+	}
+	return levels, true
 }
 
 func (im *importer) labelFiles(f *factor, levels []design.Level) {
