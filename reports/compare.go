@@ -101,6 +101,9 @@ func (c *Comparison) Write(w io.Writer) error {
 			d = append(d, c.table(by[m]))
 		}
 	}
+	if slices.ContainsFunc(c.key, skewed) {
+		d = append(d, document.Paragraph("A and B are means, but a relative change is that of the geometric means."))
+	}
 	d = append(d, c.unmatched(), c.environment(), document.Paragraph(c.tally()))
 	_, err := io.WriteString(w, d.Text(document.Terminal))
 	return err

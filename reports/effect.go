@@ -37,6 +37,12 @@ func change(c *analysis.Comparison, unit scale.Scale) (value, interval string) {
 	return signed(value), span(c, signed(from), signed(to))
 }
 
+// skewed reports whether a comparison's ratio, which is of geometric means,
+// is visibly not that of the means shown beside it.
+func skewed(c *analysis.Comparison) bool {
+	return c.Relative && math.Abs(c.Effect*c.Baseline.Mean/c.Candidate.Mean-1) > 0.02
+}
+
 // span joins the ends of a comparison's interval, if it has one that says anything.
 func span(c *analysis.Comparison, from, to string) string {
 	switch {

@@ -71,6 +71,9 @@ func (r *Report) finding(p *panel, c *analysis.Comparison) string {
 	opening := fmt.Sprintf("With %s = %s rather than %s%s,", p.test.Factors[c.Factor].Name, cell.Level(c.Factor).Label,
 		base.Level(c.Factor).Label, words.After(", at ", words.Cell(cell, c.Factor)))
 	means := mean(c.Candidate, p.scale) + " against " + mean(c.Baseline, p.scale)
+	if skewed(c) {
+		means += " (the change is that of the geometric means)"
+	}
 	value, interval := change(c, p.scale)
 	switch {
 	case math.IsNaN(c.P):

@@ -45,10 +45,14 @@ func (r *Report) procedure() string {
 		}
 		rounds = words.Count(made, "round")
 	}
-	text := fmt.Sprintf("runexp %s ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled with seed %d.", m.Version, rounds, m.Seed)
+	seed := fmt.Sprint(m.Seed)
+	if len(m.Testbeds) > 1 { // shards need not share one
+		seed += " (the first shard's)"
+	}
+	text := fmt.Sprintf("runexp %s ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled with seed %s.", m.Version, rounds, seed)
 	if r.e.Booted() {
-		text = fmt.Sprintf("runexp %s booted each combination of boot settings%s %s, in shuffled order. In each boot it ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled. The seed was %d.",
-			m.Version, words.After(" for ", words.List(d.BootFactors, "and")), words.Count(d.Boots, "time"), rounds, m.Seed)
+		text = fmt.Sprintf("runexp %s booted each combination of boot settings%s %s, in shuffled order. In each boot it ran every cell (a test at one combination of levels) once a round, for %s, each freshly shuffled. The seed was %s.",
+			m.Version, words.After(" for ", words.List(d.BootFactors, "and")), words.Count(d.Boots, "time"), rounds, seed)
 	}
 	if rule := d.Repeats; rule.Adaptive() {
 		text += fmt.Sprintf(" A pilot of %s set that number, up to %d, by Stein's two-stage rule for intervals of ±%s; the headline metrics have Stein's intervals.",

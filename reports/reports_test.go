@@ -182,6 +182,26 @@ func TestPartOfAnExperimentSaysSo(t *testing.T) {
 	has(t, summary, "This is shard 1 of 3 alone", "no measured cell in shard 1 of 3")
 }
 
+func TestAChangeThatTheMeansContradictIsExplained(t *testing.T) {
+	t.Parallel()
+	f := folder(2, func(run *record.Run) { stream(run, []float64{1, 4, 9, 4.5}[run.ID-1]) }, named("x", "a", "b"))
+	summary, _ := summarise(t, f)
+	has(t, summary, "(the change is that of the geometric means)")
+	c, err := reports.Compare(f, folder(2, func(run *record.Run) { stream(run, 4*wobble(run)) }, named("x", "a", "b")))
+	var b strings.Builder
+	if err != nil || c.Write(&b) != nil {
+		t.Fatal(err)
+	}
+	has(t, b.String(), "a relative change is that of the geometric means")
+}
+
+func TestTheMethodGivesNoSeedAsThatOfAllShards(t *testing.T) {
+	t.Parallel()
+	f := folder(2, func(run *record.Run) { stream(run, 1) })
+	f.Manifest.Testbeds = append(f.Manifest.Testbeds, record.Testbed{Number: 2})
+	has(t, write(t, f).markdown(), "seed 7 (the first shard's)")
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	t.Parallel()
 	const text = "<b>*x*</b> & \\y_ |\x1b[0m ]]> 100% 日"
