@@ -93,6 +93,10 @@ func (r *reader) readBounds(c *claim, unit measure.Unit, out *design.Claim) bool
 			n = &node{place: n.place, form: scalar, text: strings.TrimRight(n.text, "x×")}
 		}
 		v, valid := r.number(n, unit)
+		// Taken for a fraction, such a bound would hold whatever was measured.
+		if _, err := measure.Parse(n.text, ""); err == nil && out.Versus == nil && unit == measure.Ratio && (v > 1 || v == 1 && out.Metric == measure.Loss) {
+			valid = r.refuse(n, "%s needs a percent sign: did you mean %s%%?", n.text, n.text)
+		}
 		ok = ok && valid
 		return &v
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,10 +84,14 @@ func (r *reader) declareLevels(f *factor, n *node) {
 	case n.form == invalid:
 	case n.form == scalar && strings.Contains(n.text, ","):
 		r.refuse(n, "put a list of levels in brackets: [%s]", n.text)
+	case n.form == scalar && dottedRange.MatchString(n.text):
+		r.refuse(n, "write a range as %s", dottedRange.ReplaceAllString(n.text, "{from: $1, to: $2}"))
 	case n.form == scalar:
 		f.declared = r.plainLevels(f, []*node{n})
 	case len(n.items) > 0:
-		f.declared = r.plainLevels(f, n.items)
+		if r.checkCommas(n.items) {
+			f.declared = r.plainLevels(f, n.items)
+		}
 	case isRange(n):
 		if f.steps = (&steps{at: n}); stepKeys.kind("from", "to").read(r, n, f.steps) {
 			f.declared = r.plainLevels(f, []*node{f.steps.from, f.steps.to})
@@ -107,6 +112,27 @@ func (r *reader) declareLevels(f *factor, n *node) {
 	default:
 		r.refuse(n, "a factor needs at least one level")
 	}
+}
+
+var (
+	dottedRange = regexp.MustCompile(`^(\d\w*) *\.{2,3} *(\d\w*)$`)
+	splitNumber = regexp.MustCompile(`^\d{1,3},\d`)
+)
+
+// checkCommas refuses a list such as [1,500, 9,000], where some commas have a
+// space after them and another may be part of a number.
+func (r *reader) checkCommas(items []*node) bool {
+	spaced, split := false, 0
+	for i := 1; i < len(items); i++ {
+		a, b := items[i-1], items[i]
+		if a.line != b.line || b.column != a.column+len(a.text)+1 {
+			spaced = spaced || !a.quoted
+		} else if split == 0 && !b.quoted && splitNumber.MatchString(a.text+","+b.text) {
+			split = i
+		}
+	}
+	return !spaced || split == 0 || r.refuse(items[split-1],
+		"%s,%s could be one level or two: write a number without commas, or put a space after this one", items[split-1].text, items[split].text)
 }
 
 // plainLevels makes levels of scalars, or of lists of them.

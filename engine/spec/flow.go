@@ -58,8 +58,12 @@ func (r *reader) readTest(test entry[*node]) []measure.Flow {
 	}
 	r.key = test.name
 	for _, s := range given {
-		if ok && len(flows) > 0 && !inherited[s.key.text] && !conditional(n) {
+		switch open, suited := inherited[s.key.text]; {
+		case !ok || len(flows) == 0 || conditional(n):
+		case !suited:
 			r.fail(s.key.place, "%s belongs to none of this test's flows", s.key.text)
+		case !open && len(s.value.origin) > 0:
+			r.fail(s.key.place, "each flow replaces %s with its own value, so the factor %s would change nothing here", s.key.text, s.value.origin[0].name)
 		}
 	}
 	if ok && len(flows) == 0 {
@@ -75,7 +79,8 @@ func conditional(test *node) bool {
 }
 
 // inherit gives a flow those of its test's keys that suit it, and for which it
-// has none of its own. It marks the keys that suit it in suited.
+// has none of its own. It enters the keys that suit it in suited, as true
+// unless it replaces them at every level.
 func (r *reader) inherit(d *draft, own settings, base *draft, given settings, suited map[string]bool) settings {
 	flowType, protocol := cmp.Or(d.Type, base.Type), cmp.Or(d.Protocol, base.Protocol, measure.TCP)
 	all := slices.Clone(own)
@@ -85,11 +90,16 @@ func (r *reader) inherit(d *draft, own settings, base *draft, given settings, su
 		if name == "flows" || flowType != "" && !belongs(name, flowType) || tcpOnly && protocol != measure.TCP && flowType != measure.Connect {
 			continue
 		}
-		suited[name] = true
-		replaced := own.find(name) != nil
+		instead := own.find(name)
 		for _, group := range rivals {
-			replaced = replaced || slices.Contains(group, name) && slices.ContainsFunc(group, func(rival string) bool { return own.find(rival) != nil })
+			for _, rival := range group {
+				if slices.Contains(group, name) {
+					instead = cmp.Or(instead, own.find(rival))
+				}
+			}
 		}
+		replaced := instead != nil
+		suited[name] = suited[name] || !replaced || len(instead.value.origin) > 0
 		// Parallel connections mean nothing to a ping beside them.
 		if replaced || name == "streams" && base.Streams > 1 && !parallel(flowType) || name == "protocol" && flowType == measure.Connect {
 			continue

@@ -73,6 +73,10 @@ func (r *reader) readLab(n *node, mtu int) *testbed.Path {
 			ok = readKey(r, labKind, pair{&node{text: "lab"}, n}, &l)
 		}
 	}
+	if r.emulated && len(r.roles) == 1 && n != nil && len(n.pairs) > 0 {
+		r.fail(n.place, "lab: the path joins two hosts, and %s is the only one: list both under hosts, even one with no settings", r.roles[0])
+		ok = false
+	}
 	if l.down = l.up; l.downward != nil {
 		ok = downKeys.read(r, l.downward, &l.down).ok() && ok
 	}

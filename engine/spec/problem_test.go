@@ -34,6 +34,16 @@ var mistakes = []struct{ text, want string }{
 	{"factors: {k: [1, ‸~, 2]}\ntests: {t: {type: rr, count: $k}}", "a level is missing"},
 	{"factors: {k: [1,‸000]}\ntests: {t: {type: rr, count: $k}}", "leading zero"},
 	{"factors:\n  k: ‸1, 2\ntests: {t: {type: rr, count: $k}}", "in brackets"},
+	{"factors: {k: [‸1,500, 9,216]}\ntests: {t: {type: rr, request: $k}}", "1,500 could be one level or two"},
+	{"factors: {k: [1MB, ‸2,5MB]}\ntests: {t: {type: rr, request: $k}}", "2,5MB could be one level or two"},
+	{"factors: {k: ‸1..8}\ntests: {t: {type: command, run: echo $k}}", "{from: 1, to: 8}"},
+	{"tests: {t: {type: ping}}\nexpect: [{metric: loss, below: ‸1}]", "did you mean 1%?"},
+	{"tests: {t: {type: command, run: x, metrics: {busy: {pattern: (.+), unit: '%'}}}}\nexpect: [{metric: busy, below: ‸80}]", "did you mean 80%?"},
+
+	// What would be ignored.
+	{"hosts: {server: {initcwnd: 3}}\nlab: ‸{rtt: 10ms}\n" + bulk, "server is the only one"},
+	{"factors: {c: [cubic, reno]}\ntests: {t: {type: stream, ‸congestion: $c, flows: {a: {congestion: bbr}}}}", "the factor c would change nothing"},
+	{"factors: {d: [1s, 2s]}\ntests: {t: {type: rr, ‸duration: $d, flows: {a: {count: 3}}}}", "the factor d would change nothing"},
 
 	// Factors.
 	{"factors: {w: [64k, ‸65536]}\ntests: {t: {type: stream, window: $w}}", "64k and 65536 are the same level"},
