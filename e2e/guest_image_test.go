@@ -100,7 +100,7 @@ func startGuest(t *testing.T, image, snapshot string) *guest {
 
 	dir := t.TempDir()
 	g := &guest{t: t, sshConfig: filepath.Join(dir, "ssh_config"), console: filepath.Join(dir, "console"), ended: make(chan struct{})}
-	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %d\nUser tester\nHostKeyAlias guest\nBatchMode yes\nConnectTimeout 20\n"+
+	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %d\nUser tester\nHostKeyAlias guest\nBatchMode yes\nConnectTimeout 60\n"+
 		"IdentitiesOnly yes\nIdentityFile %q\nUserKnownHostsFile %q\n", port, filepath.Join(image, "key"), filepath.Join(image, "known_hosts"))
 	if err := os.WriteFile(g.sshConfig, []byte(config), 0o600); err != nil {
 		t.Fatal(err)

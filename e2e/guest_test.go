@@ -67,19 +67,29 @@ func guestLab(d guestDesk) {
 	upload.Stdin = strings.NewReader(d.read("runexp"))
 	d.exec(0, upload)
 	// The path is long, so that an emulated processor can fill the window.
-	d.t.Log(d.sh(`cat >window.yaml <<'END' && ./runexp window.yaml --out window
+	d.sh(`cat >window.yaml <<'END' && ./runexp window.yaml --out window
 factors: {window: [128KiB, 512KiB]}
 lab: {rtt: 400ms}
 tests:
   bulk: {type: stream, window: $window, congestion: reno, warmup: 8s, duration: 8s}
 repeats: 1
-END`))
+END`)
 	d.write("summary.csv", d.sh("cat window/summary.csv"))
 	for _, window := range []float64{128 << 10, 512 << 10} {
 		perTrip := d.median(".", "throughput", fmt.Sprintf("window=%.0f", window)) / 8 * 0.4
 		d.t.Logf("a window of %.0f B carried %.0f B in each round trip", window, perTrip)
 		within(d.t, "windows in each round trip", perTrip/window, 0.85, 2)
 	}
+
+	// The shipped spec runs as it is, and shows its effect once the path is long
+	// enough to outweigh the processor.
+	d.sh("./runexp new wan && ./runexp wan.yaml --set window=512KiB --repeats 1 --out wan")
+	d.sh(`sed -e 's/rtt: 7ms/rtt: 100ms/; s/idle: 700ms/idle: 3s/; s/duration: 1s/duration: 3s/' wan.yaml >far.yaml
+		./runexp far.yaml --set window=512KiB --repeats 1 --out far`)
+	d.write("summary.csv", d.sh("cat far/summary.csv"))
+	slowdown := d.median(".", "latency_min", "test=reply", "idle_restart=1") / d.median(".", "latency_min", "test=reply", "idle_restart=0")
+	d.t.Logf("slow start after idle made replies %.1f times slower", slowdown)
+	within(d.t, "the slowdown after idle", slowdown, 1.5, 6)
 }
 
 func guestShape(d guestDesk) {
@@ -206,24 +216,26 @@ func guestRestore(d guestDesk) {
 	d.run(0, d.on("restore", "x.yaml", "--allow-reboot")...)
 }
 
-// guestHang boots a kernel that cannot find its init.
+// guestHang boots a kernel whose init exits, upon which it panics.
 func guestHang(d guestDesk) {
 	const hung = "Kernel panic"
 	before := d.printed(hung)
-	d.writeBoots("hung: {kernel: "+d.oldKernel()+", cmdline: rdinit=/bin/false}", "reboot_timeout: 30s")
+	level := "hung: {kernel: " + d.oldKernel() + ", cmdline: rdinit=/bin/false}"
+	d.writeBoots(level, "reboot_timeout: 30s")
 	d.t.Log(d.run(3, d.on("x.yaml", "--allow-reboot")...).says("has not come back", "a power cycle boots its normal system").stderr)
 	d.await("the kernel to hang", func() bool { return d.printed(hung) > before })
 	d.powerCycle()
+	d.writeBoots(level, "")
 	d.run(0, d.on("restore", "x.yaml")...)
 }
 
 // guestSticky makes grubenv a sparse file on the way down, after every check.
 // GRUB can then read the request but not clear it, and must not boot it.
 func guestSticky(d guestDesk) {
-	d.sh("sudo systemd-run --remain-after-exit -p 'ExecStop=/usr/bin/truncate -s 16K /boot/grub/grubenv' true")
-	d.writeBoots("old: {kernel: "+d.oldKernel()+"}", "")
+	d.sh("cp /boot/grub/grubenv . && sudo systemd-run --remain-after-exit -p 'ExecStop=/usr/bin/truncate -s 16K /boot/grub/grubenv' true")
+	d.writeBoots("old: {kernel: "+d.oldKernel()+", cmdline: hugepages=3}", "")
 	d.run(1, d.on("x.yaml", "--allow-reboot")...).says("the host booted its normal system")
-	d.sh("sudo truncate -s 1K /boot/grub/grubenv")
+	d.sh("! grep -a next_entry /boot/grub/grubenv && sudo cp grubenv /boot/grub")
 }
 
 func guestConformance(d guestDesk) {
