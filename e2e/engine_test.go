@@ -156,6 +156,7 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"x.yaml --frobnicate":      "--help",
 		"report .":                 "not a result folder",
 		"verify .":                 "not a result folder",
+		"verify x.yaml":            "unpack it",
 		"compare .":                "usage",
 		"new wam":                  "wan",
 	} {

@@ -157,6 +157,19 @@ func TestClaims(t *testing.T) {
 	}
 }
 
+func TestClaimIsMissedWhereNothingArrived(t *testing.T) {
+	t.Parallel()
+	f := folder(2, func(run *record.Run) {
+		if flow := exchanges(run, 0.1); level(run, "x") == 2 {
+			flow.Result = measure.Result{Values: values{measure.Loss: 1, measure.Transactions: 0}}
+		}
+	}, numeric("x", "", 1, 2))
+	f.Manifest.Design.Claims = []design.Claim{{Metric: measure.LatencyP50, Below: new(1.0)}}
+	if summary, missed := summarise(t, f); missed != 1 {
+		t.Error(summary)
+	}
+}
+
 func summarise(t *testing.T, f *record.Folder) (summary string, missed int) {
 	t.Helper()
 	r, err := reports.Build(f)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // Folder is a result folder as read from disk.
@@ -71,6 +72,8 @@ func readManifest(dir string) (Manifest, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return m, fmt.Errorf("%s is %w: it has no %s", dir, ErrNoFolder, ManifestFile)
+	case errors.Is(err, syscall.ENOTDIR):
+		return m, fmt.Errorf("%s is %w but a file: if it is a zip, unpack it first", dir, ErrNoFolder)
 	case m.Format > Format:
 		return m, fmt.Errorf("%s has format %d, and this runexp reads up to %d: use a later runexp", dir, m.Format, Format)
 	case err == nil && m.Format < 1:

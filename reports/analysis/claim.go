@@ -67,12 +67,15 @@ func (c *Cell) has(levels design.Levels) bool {
 }
 
 // mean gives NaN for a metric that the cell would have had if a run had been
-// good, and false for one that its kind of flow or its tool does not yield.
+// good or any packet had arrived, and false for one that its kind of flow or
+// its tool does not yield.
 func (c *Cell) mean(m measure.Metric) (float64, bool) {
 	if s := c.Sample(m); s != nil {
 		return s.Mean, true
 	}
-	return math.NaN(), len(c.Good) == 0 && (c.Flow.Type == "" || slices.Contains(c.Flow.Metrics(), m))
+	loss := c.Sample(measure.Loss)
+	nothing := len(c.Good) == 0 || loss != nil && loss.Mean == 1
+	return math.NaN(), nothing && (c.Flow.Type == "" || slices.Contains(c.Flow.Metrics(), m))
 }
 
 // Holds reports whether a value lies within a claim's bounds.
