@@ -43,7 +43,9 @@ func (s *session) newStream() (st *stream, err error) {
 	return st, err
 }
 
-const bulkMessage = 256 << 10
+// bulkMessage is large enough that a receiver on another CPU is seldom woken, and
+// small enough that both ends on one CPU keep it in their cache.
+const bulkMessage = 512 << 10
 
 // messageSize is the size of a stream's writes or datagrams.
 func messageSize(f measure.Flow) int64 {
