@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"runexp/remote/measure"
@@ -154,7 +155,10 @@ func (r *iperfReader) connected(m []string) {
 	if localPort == 0 { // iperf goes on after a failed connection
 		return
 	}
-	t := r.fresh()
+	t := r.table
+	if !r.linksLate(id) {
+		t = r.fresh()
+	}
 	t.Flow.Tool = measure.Iperf
 	if m[4] == "to" {
 		t.Flow.Tool = measure.Iperf3
@@ -176,6 +180,17 @@ func (r *iperfReader) connected(m []string) {
 	}
 	t.Port = min(t.Port, port)
 	t.links[id] = l
+}
+
+// linksLate reports whether a stream's "connected" line has come after the
+// test's first rows, as it can from an iperf client whose test is very short.
+func (r *iperfReader) linksLate(id string) bool {
+	t := r.table
+	if t == nil || !t.banner || t.prose || t.Flow.Tool != measure.Iperf || r.lines[r.at-1].text == "" {
+		return false
+	}
+	_, linked := t.links[id]
+	return !linked && slices.ContainsFunc(t.order, func(c column) bool { return c.id == id })
 }
 
 // other takes complaints, and notes what else a line says of the test.

@@ -235,6 +235,11 @@ func TestWrittenCases(t *testing.T) {
 			"[  3]  0.0-10.0 sec  1.10 GBytes   941 Mbits/sec\n[  3]  0.0-10.0 sec  1.09 GBytes   938 Mbits/sec\n[  3]  0.0-10.0 sec  1.10 GBytes   941 Mbits/sec",
 			[]string{"iperf tcp stream throughput=9.41e+08 sender_side", "iperf tcp stream throughput=9.38e+08 sender_side", "iperf tcp stream throughput=9.41e+08 sender_side"},
 		},
+		"a test that ended before iperf said that it had connected": {
+			"Client connecting to 192.0.2.2, TCP port 5001\n[ ID] Interval Transfer Bandwidth\n[  1] 0.0000-0.0181 sec  20971520 Bytes  9267132125 bits/sec\n" +
+				"[  1] local 192.0.2.1 port 55870 connected with 192.0.2.2 port 5001",
+			[]string{"iperf tcp stream throughput=9.26713e+09 sender_side"},
+		},
 		"summaries picked from two tests": {
 			"[  5]   0.00-10.00  sec  1.09 GBytes   940 Mbits/sec   receiver\n[  5]   0.00-10.00  sec  1.08 GBytes   930 Mbits/sec   receiver",
 			[]string{"iperf3 tcp stream throughput=9.4e+08", "iperf3 tcp stream throughput=9.3e+08"},
